@@ -1,0 +1,36 @@
+// Package transport runs commands on the machine of a node, over SSH, the
+// Docker Engine API or a local command prefix.
+package transport
+
+import (
+	"context"
+	"errors"
+)
+
+// MaxOutput is the most that a command may print on either stream.
+const MaxOutput = 64 << 20
+
+// Runner runs commands on one machine. It is safe for concurrent use.
+type Runner interface {
+	// Run passes argv unchanged to a program, never to a shell as syntax, and
+	// returns when the program ends or ctx does. A non-zero exit code is a
+	// Result. An error means that the outcome is unknown.
+	Run(ctx context.Context, argv []string, stdin []byte) (Result, error)
+}
+
+// Result is what a finished command left behind.
+type Result struct {
+	Stdout   []byte
+	Stderr   []byte
+	ExitCode int
+}
+
+type permanentError struct{ error }
+
+func (e permanentError) Unwrap() error { return e.error }
+
+// Permanent marks an error that waiting cannot cure.
+func Permanent(err error) error { return permanentError{err} }
+
+// IsPermanent reports whether waiting cannot cure err.
+func IsPermanent(err error) bool { return errors.As(err, new(permanentError)) }
