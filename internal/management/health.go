@@ -53,7 +53,7 @@ type Resource string
 // The resources that raise alarms.
 const (
 	Memory          Resource = "memory"
-	Disk            Resource = "disk"
+	Disk            Resource = "disk space"
 	FileDescriptors Resource = "file descriptors"
 )
 
