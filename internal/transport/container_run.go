@@ -1,0 +1,196 @@
+package transport
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/moby/moby/api/pkg/stdcopy"
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+)
+
+const (
+	cleanupTimeout = 30 * time.Second
+	// An engine may close the streams of a command just before it records the exit.
+	exitPolls     = 50
+	exitPollDelay = 20 * time.Millisecond
+)
+
+// Run implements Runner, as the container's own user. The engine cannot kill
+// such a command, so it may go on after ctx ends.
+func (c *Container) Run(ctx context.Context, argv []string, stdin []byte) (Result, error) {
+	if err := checkArgv(argv); err != nil {
+		return Result{}, err
+	}
+	result, err := c.exec(ctx, argv, stdin)
+	// The engine reports a command that it could not start, or that died with
+	// the container, as an exit code from 126 up.
+	if (err != nil || result.ExitCode >= 126) && !IsPermanent(err) {
+		if info, inspectErr := c.inspect(ctx); inspectErr == nil {
+			switch {
+			case info.State.Paused:
+				err = errors.New("the container is paused: resume it with `docker unpause`")
+			case !info.State.Running || info.State.Restarting:
+				err = ErrContainerStopped
+			}
+		}
+	}
+	if err != nil {
+		return Result{}, c.describe(err)
+	}
+	return result, nil
+}
+
+func (c *Container) exec(ctx context.Context, argv []string, stdin []byte) (Result, error) {
+	engine, err := c.engine()
+	if err != nil {
+		return Result{}, err
+	}
+	created, err := engine.ExecCreate(ctx, c.name, client.ExecCreateOptions{Cmd: argv, AttachStdin: true, AttachStdout: true, AttachStderr: true})
+	if err != nil {
+		return Result{}, err
+	}
+	attached, err := engine.ExecAttach(ctx, created.ID, client.ExecAttachOptions{})
+	if err != nil {
+		return Result{}, err
+	}
+	defer attached.Close()
+	result, err := exchange(ctx, attached.HijackedResponse, stdin)
+	if err != nil {
+		return Result{}, err
+	}
+	for range exitPolls {
+		status, err := engine.ExecInspect(ctx, created.ID, client.ExecInspectOptions{})
+		if err != nil {
+			return Result{}, fmt.Errorf("the outcome of the command is unknown: %w", err)
+		}
+		// Without a process or an exit code, the command has yet to start.
+		if !status.Running && (status.PID != 0 || status.ExitCode != 0 || len(result.Stdout) > 0) {
+			result.ExitCode = status.ExitCode
+			return result, nil
+		}
+		if err := sleep(ctx, exitPollDelay); err != nil {
+			return Result{}, err
+		}
+	}
+	return Result{}, errors.New("the connection to the engine was lost, so the outcome of the command is unknown")
+}
+
+// RunBeside runs argv on the volumes of a stopped container. It uses a
+// throwaway container with the same image, environment, user and host name,
+// and no network.
+func (c *Container) RunBeside(ctx context.Context, argv []string, stdin []byte) (Result, error) {
+	if err := checkArgv(argv); err != nil {
+		return Result{}, err
+	}
+	result, err := c.runBeside(ctx, argv, stdin)
+	if err != nil {
+		return Result{}, c.describe(err)
+	}
+	return result, nil
+}
+
+func (c *Container) runBeside(ctx context.Context, argv []string, stdin []byte) (result Result, err error) {
+	engine, err := c.engine()
+	if err != nil {
+		return Result{}, err
+	}
+	original, err := c.inspect(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	// Cancelling the creation could leave a container whose ID nobody learns.
+	creating, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+	defer cancel()
+	options := besideOptions(original, argv)
+	created, err := engine.ContainerCreate(creating, options)
+	if err != nil {
+		return Result{}, fmt.Errorf("creating a container on its volumes: %w", err)
+	}
+	defer func() {
+		removing, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+		defer cancel()
+		// Never RemoveVolumes: they are the original's.
+		if _, removeErr := engine.ContainerRemove(removing, created.ID, client.ContainerRemoveOptions{Force: true}); removeErr != nil {
+			err = errors.Join(err, fmt.Errorf("removing the throwaway container %s: %w", options.Name, removeErr))
+		}
+	}()
+
+	attached, err := engine.ContainerAttach(ctx, created.ID, client.ContainerAttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	if err != nil {
+		return Result{}, err
+	}
+	defer attached.Close()
+	if _, err := engine.ContainerStart(ctx, created.ID, client.ContainerStartOptions{}); err != nil {
+		return Result{}, err
+	}
+	if result, err = exchange(ctx, attached.HijackedResponse, stdin); err != nil {
+		return Result{}, err
+	}
+	wait := engine.ContainerWait(ctx, created.ID, client.ContainerWaitOptions{Condition: container.WaitConditionNotRunning})
+	select {
+	case err := <-wait.Error:
+		return Result{}, err
+	case exit := <-wait.Result:
+		if exit.Error != nil && exit.Error.Message != "" {
+			return Result{}, errors.New(exit.Error.Message)
+		}
+		result.ExitCode = int(exit.StatusCode)
+		return result, nil
+	}
+}
+
+func besideOptions(original container.InspectResponse, argv []string) client.ContainerCreateOptions {
+	return client.ContainerCreateOptions{
+		Name: "terraform-rabbitmq-" + rand.Text(),
+		Config: &container.Config{
+			Image:        original.Image, // the ID, since a tag may have moved
+			Env:          original.Config.Env,
+			User:         original.Config.User,
+			Hostname:     original.Config.Hostname,
+			Domainname:   original.Config.Domainname,
+			WorkingDir:   original.Config.WorkingDir,
+			Entrypoint:   argv,
+			Healthcheck:  &container.HealthConfig{Test: []string{"NONE"}},
+			OpenStdin:    true,
+			StdinOnce:    true,
+			AttachStdin:  true,
+			AttachStdout: true,
+			AttachStderr: true,
+		},
+		HostConfig: &container.HostConfig{
+			VolumesFrom: []string{original.ID},
+			NetworkMode: "none",
+			// These decide who owns the files, and who may read them.
+			UsernsMode:  original.HostConfig.UsernsMode,
+			GroupAdd:    original.HostConfig.GroupAdd,
+			SecurityOpt: original.HostConfig.SecurityOpt,
+			// The output may be a cookie.
+			LogConfig: container.LogConfig{Type: "none"},
+		},
+	}
+}
+
+// exchange writes stdin to an attached process and collects its output.
+func exchange(ctx context.Context, stream client.HijackedResponse, stdin []byte) (Result, error) {
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	defer context.AfterFunc(ctx, stream.Close)()
+	go func() {
+		// A command may exit without reading its input.
+		_, _ = stream.Conn.Write(stdin)
+		_ = stream.CloseWrite()
+	}()
+	stdout, stderr := &output{abort: abort}, &output{abort: abort}
+	_, err := stdcopy.StdCopy(stdout, stderr, stream.Reader)
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		return Result{}, fmt.Errorf("the outcome of the command is unknown: %w", err)
+	}
+	return Result{Stdout: stdout.data, Stderr: stderr.data}, nil
+}

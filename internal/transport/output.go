@@ -1,0 +1,36 @@
+package transport
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+var errTooMuchOutput = Permanent(fmt.Errorf("the command printed more than %d MiB", MaxOutput>>20))
+
+// output collects one stream of a command, up to MaxOutput.
+type output struct {
+	data  []byte
+	abort func(error)
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	if len(o.data)+len(p) > MaxOutput {
+		o.abort(errTooMuchOutput)
+		return 0, errTooMuchOutput
+	}
+	o.data = append(o.data, p...)
+	return len(p), nil
+}
+
+// checkArgv refuses what no operating system could run.
+func checkArgv(argv []string) error {
+	if len(argv) == 0 || argv[0] == "" {
+		return Permanent(errors.New("the command is empty"))
+	}
+	if slices.ContainsFunc(argv, func(arg string) bool { return strings.Contains(arg, "\x00") }) {
+		return Permanent(errors.New("an argument of the command holds a NUL byte"))
+	}
+	return nil
+}

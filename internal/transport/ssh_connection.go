@@ -1,0 +1,169 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
+
+const (
+	sessionRetryDelay = 20 * time.Millisecond
+	// sshd frees a session shortly after it ends, so a few refusals mean nothing.
+	maxIdleRefusals = 10
+)
+
+// connection is one authenticated SSH connection.
+type connection struct {
+	ctx     context.Context // ends, with the reason, when the connection does
+	drop    context.CancelCauseFunc
+	client  *ssh.Client
+	hostKey ssh.PublicKey
+
+	sessions atomic.Int32  // open now
+	waiting  chan struct{} // held by the one caller that polls a server at its MaxSessions
+}
+
+// handshake logs in over socket, which it closes when the connection ends.
+func (p *Pool) handshake(ctx context.Context, socket net.Conn, address string, config ssh.ClientConfig) (*connection, error) {
+	c := &connection{waiting: make(chan struct{}, 1)}
+	c.ctx, c.drop = context.WithCancelCause(p.ctx)
+	// A socket through a bastion has no deadlines, so every limit closes it instead.
+	context.AfterFunc(c.ctx, func() { _ = socket.Close() })
+	defer context.AfterFunc(ctx, func() { c.drop(context.Cause(ctx)) })()
+	watched := &watchedSocket{Conn: socket, limit: p.timings.silence}
+	watched.timer = time.AfterFunc(watched.limit, func() { c.drop(fmt.Errorf("the server was silent for %s", watched.limit)) })
+
+	check := config.HostKeyCallback
+	var firstExchange sync.Once
+	config.HostKeyCallback = func(host string, remote net.Addr, key ssh.PublicKey) error {
+		if err := check(host, remote, key); err != nil {
+			return Permanent(err)
+		}
+		firstExchange.Do(func() {
+			c.hostKey = key
+			// An agent may now wait for its owner to approve the signature.
+			watched.setLimit(p.timings.login)
+		})
+		return nil
+	}
+	conn, channels, requests, err := ssh.NewClientConn(watched, address, &config)
+	if err != nil {
+		c.drop(err)
+		return nil, context.Cause(c.ctx)
+	}
+	watched.setLimit(p.timings.silence)
+	c.client = ssh.NewClient(conn, channels, requests)
+	go func() { c.drop(fmt.Errorf("the connection was lost: %w", c.client.Wait())) }()
+	go c.keepAlive(p.timings.silence / 3)
+	return c, nil
+}
+
+// keepAlive makes a healthy server speak, and keeps firewalls from cutting a quiet command.
+func (c *connection) keepAlive(interval time.Duration) {
+	for sleep(c.ctx, interval) == nil {
+		_, _, _ = c.client.SendRequest("keepalive@openssh.com", true, nil)
+	}
+}
+
+// watchedSocket lets its timer fire when nothing arrives. Any byte counts,
+// since the reply to a keepalive can queue behind megabytes on a slow link.
+type watchedSocket struct {
+	net.Conn
+	mu    sync.Mutex
+	timer *time.Timer
+	limit time.Duration
+}
+
+func (s *watchedSocket) Read(p []byte) (int, error) {
+	n, err := s.Conn.Read(p)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.timer.Reset(s.limit)
+	return n, err
+}
+
+func (s *watchedSocket) setLimit(limit time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.limit = limit
+	s.timer.Reset(limit)
+}
+
+// openSession waits for a free session. A server does not announce its
+// MaxSessions: it only refuses.
+func (c *connection) openSession(ctx context.Context) (*session, error) {
+	session, err := c.trySession(ctx)
+	if !errors.As(err, new(*ssh.OpenChannelError)) {
+		return session, err
+	}
+	select {
+	case c.waiting <- struct{}{}:
+		defer func() { <-c.waiting }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	for refusals := 0; refusals < maxIdleRefusals; refusals++ {
+		if err := sleep(ctx, sessionRetryDelay); err != nil {
+			return nil, err
+		}
+		if session, err = c.trySession(ctx); !errors.As(err, new(*ssh.OpenChannelError)) {
+			return session, err
+		}
+		if c.sessions.Load() > 0 {
+			refusals = 0
+		}
+	}
+	return nil, fmt.Errorf("the server refuses to open a session: %w", err)
+}
+
+func (c *connection) trySession(ctx context.Context) (*session, error) {
+	type outcome struct {
+		session *session
+		err     error
+	}
+	opened := make(chan outcome)
+	go func() {
+		var s *session
+		channel, requests, err := c.client.OpenChannel("session", nil)
+		if err == nil {
+			c.sessions.Add(1)
+			s = &session{conn: c, channel: channel}
+			go func() {
+				ssh.DiscardRequests(requests)
+				c.sessions.Add(-1)
+			}()
+		}
+		select {
+		case opened <- outcome{s, err}:
+			return
+		case <-ctx.Done():
+		case <-c.ctx.Done():
+		}
+		if err == nil {
+			_ = channel.Close()
+		}
+	}()
+	select {
+	case o := <-opened:
+		return o.session, o.err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	case <-c.ctx.Done():
+		return nil, context.Cause(c.ctx)
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

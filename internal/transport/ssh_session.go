@@ -1,0 +1,229 @@
+package transport
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
+
+const (
+	maxNoise  = 1 << 20 // that login scripts may print
+	maxQuoted = 1 << 10 // of that noise, in an error
+)
+
+// session runs one script on one channel.
+type session struct {
+	conn    *connection
+	channel ssh.Channel
+
+	chunks         chan chunk // closed when the server has sent everything
+	stdout, stderr []byte     // printed before the script was ready
+}
+
+type chunk struct {
+	data   []byte
+	stderr bool
+}
+
+func (s *session) run(ctx context.Context, script script, sudo *sudoer, loginLimit time.Duration) (result Result, err error) {
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	defer context.AfterFunc(s.conn.ctx, func() { abort(context.Cause(s.conn.ctx)) })()
+	// Writes block on a dead link, so each has its own goroutine. One that
+	// fails needs no report: reading then ends too.
+	defer func() { go s.close(err != nil) }()
+	s.listen(ctx)
+
+	terminal := sudo.usesTerminal()
+	// Sending the script unasked saves a round trip, unless sudo could take it
+	// for a password or a terminal could echo it.
+	eager := !sudo.mayPrompt() && !terminal
+	go func() {
+		if err := s.start(sudo.commandLine(script, terminal), terminal); err != nil {
+			abort(err)
+		} else if eager {
+			s.send(script, terminal)
+		}
+	}()
+
+	login, cancel := context.WithTimeoutCause(ctx, loginLimit,
+		fmt.Errorf("the command did not start within %s: a login script or sudo may be waiting for input", loginLimit))
+	defer cancel()
+	first, err := s.awaitReady(login, script, sudo)
+	if err != nil {
+		return Result{}, s.explain(err, script, sudo, terminal)
+	}
+	if !eager {
+		go s.send(script, terminal)
+	}
+	return s.awaitReply(ctx, script, first)
+}
+
+func (s *session) start(commandLine string, terminal bool) error {
+	if terminal {
+		granted, err := s.channel.SendRequest("pty-req", true, rawTerminalRequest())
+		if err != nil {
+			return fmt.Errorf("requesting a terminal: %w", err)
+		}
+		if !granted {
+			return Permanent(errors.New("sudo needs a terminal and sshd grants none: drop requiretty from sudoers, or set PermitTTY"))
+		}
+	}
+	if _, err := s.channel.SendRequest("exec", false, ssh.Marshal(struct{ Command string }{commandLine})); err != nil {
+		return fmt.Errorf("starting the command: %w", err)
+	}
+	return nil
+}
+
+// rawTerminalRequest asks for a terminal that changes no byte (RFC 4254, 6.2 and 8).
+func rawTerminalRequest() []byte {
+	var modes []byte
+	for _, off := range []byte{ssh.ECHO, ssh.ICANON, ssh.ISIG, ssh.IEXTEN, ssh.ICRNL, ssh.IXON, ssh.OPOST} {
+		modes = append(modes, off, 0, 0, 0, 0)
+	}
+	return ssh.Marshal(struct {
+		Term                         string
+		Columns, Rows, Width, Height uint32
+		Modes                        []byte
+	}{Term: "dumb", Columns: 80, Rows: 24, Modes: append(modes, 0)})
+}
+
+func (s *session) send(script script, terminal bool) {
+	if _, err := io.WriteString(s.channel, script.text); err == nil && !terminal {
+		_ = s.channel.CloseWrite()
+	}
+}
+
+func (s *session) close(terminate bool) {
+	if terminate {
+		// Closing a channel leaves its processes running.
+		_, _ = s.channel.SendRequest("signal", false, ssh.Marshal(struct{ Signal ssh.Signal }{ssh.SIGTERM}))
+	}
+	_ = s.channel.Close()
+}
+
+func (s *session) listen(ctx context.Context) {
+	s.chunks = make(chan chunk)
+	forward := func(stream io.Reader, stderr bool) {
+		buffer := make([]byte, 32<<10)
+		for {
+			n, err := stream.Read(buffer)
+			if err != nil {
+				return
+			}
+			select {
+			case s.chunks <- chunk{bytes.Clone(buffer[:n]), stderr}:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}
+	var streams sync.WaitGroup
+	streams.Go(func() { forward(s.channel, false) })
+	streams.Go(func() { forward(s.channel.Stderr(), true) })
+	go func() {
+		streams.Wait()
+		close(s.chunks)
+	}()
+}
+
+var errSessionEnded = errors.New("the session ended or the connection was lost")
+
+func (s *session) next(ctx context.Context) (chunk, error) {
+	select {
+	case c, ok := <-s.chunks:
+		if ok {
+			return c, nil
+		}
+	case <-ctx.Done():
+	}
+	if ctx.Err() != nil {
+		return chunk{}, context.Cause(ctx)
+	}
+	return chunk{}, errSessionEnded
+}
+
+// awaitReady skips noise and answers sudo. It returns what followed the marker.
+func (s *session) awaitReady(ctx context.Context, script script, sudo *sudoer) ([]byte, error) {
+	prompt := []byte(sudoPrompt(script))
+	answered := false
+	for len(s.stdout)+len(s.stderr) <= maxNoise {
+		c, err := s.next(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if c.stderr {
+			s.stderr = append(s.stderr, c.data...)
+		} else {
+			s.stdout = append(s.stdout, c.data...)
+		}
+		if _, rest, ready := bytes.Cut(s.stdout, script.ready()); ready {
+			return rest, nil
+		}
+		if !sudo.mayPrompt() {
+			continue
+		}
+		switch prompts := bytes.Count(s.stdout, prompt) + bytes.Count(s.stderr, prompt); {
+		case prompts > 1:
+			sudo.wrongPassword.Store(true)
+			return nil, errWrongPassword
+		case prompts == 1 && !answered:
+			answered = true
+			go func() { _, _ = io.WriteString(s.channel, sudo.password+"\n") }()
+		}
+	}
+	return nil, Permanent(fmt.Errorf("the login scripts printed more than %d MiB", maxNoise>>20))
+}
+
+func (s *session) awaitReply(ctx context.Context, script script, data []byte) (Result, error) {
+	reply := reply{script: script}
+	for {
+		done, err := reply.add(data)
+		if err != nil {
+			return Result{}, err
+		}
+		if done {
+			return script.parse(reply.data)
+		}
+		c, err := s.next(ctx)
+		if err != nil {
+			return Result{}, fmt.Errorf("the outcome of the command is unknown: %w", err)
+		}
+		if data = c.data; c.stderr {
+			data = nil // the command's own stderr is part of the reply
+		}
+	}
+}
+
+// explain adds what the login printed to the reason why it never became ready.
+func (s *session) explain(err error, script script, sudo *sudoer, terminal bool) error {
+	if IsPermanent(err) {
+		return err
+	}
+	var output string
+	for _, stream := range [][]byte{s.stdout, s.stderr} {
+		// The script starts with the marker, and may have been echoed.
+		text, _, _ := strings.Cut(strings.ReplaceAll(string(stream), sudoPrompt(script), ""), "#"+script.marker)
+		if sudo.mayPrompt() {
+			text = strings.ReplaceAll(text, sudo.password, "***")
+		}
+		output += text[max(0, len(text)-maxQuoted):]
+	}
+	output = strings.TrimSpace(output)
+	if errors.Is(err, errSessionEnded) {
+		if refusal := sudo.explain(output, terminal); refusal != nil {
+			return refusal
+		}
+	}
+	if output == "" {
+		return err
+	}
+	return fmt.Errorf("%w; the login printed %q", err, output)
+}
