@@ -1,0 +1,131 @@
+package lab
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"strings"
+)
+
+// source is what a machine is made from.
+type source struct {
+	image string
+	// official marks the real image, which has neither nft nor conda's builds.
+	official bool
+	// prefix is the conda build to install. Empty keeps the image's RabbitMQ.
+	prefix string
+}
+
+func (e *engine) source(spec Spec) (source, error) {
+	if spec.Layout == Official && !e.private {
+		image, err := e.officialImage(spec.version())
+		return source{image: image, official: true}, err
+	}
+	image, err := e.baseImage()
+	if err != nil {
+		return source{}, err
+	}
+	if spec.version() == "" {
+		return source{image: image}, os.MkdirAll(cachePath("conda"), 0o755)
+	}
+	prefix, err := condaPrefix("rabbitmq-server", spec.version())
+	return source{image: image, prefix: prefix}, err
+}
+
+// create makes the container and starts it. A volume that exists is reused.
+func (n *Node) create() error {
+	e := n.lab.engine
+	n.Name = n.spec.nodeName(n.Host)
+	if _, err := e.docker(n.createArgs()...); err != nil {
+		return err
+	}
+	archive, err := n.provisioning(n.source.prefix)
+	if err != nil {
+		return err
+	}
+	if _, err := e.command(archive, "cp", "-", n.Container+":/").run(); err != nil {
+		return err
+	}
+	if n.spec.Layout == Official && n.spec.Stopped {
+		return nil
+	}
+	return n.startContainer()
+}
+
+func (n *Node) startContainer() error {
+	if _, err := n.lab.engine.docker("start", n.Container); err != nil || n.spec.Layout == Official {
+		return err
+	}
+	return n.awaitSSH()
+}
+
+func (n *Node) createArgs() []string {
+	label := n.lab.purpose.label()
+	args := []string{
+		"create", "--name", n.Container, "--hostname", n.Host, "--label", label, "--network", n.lab.name,
+		// Nothing listens on 127.0.0.1, so an unknown name fails at once and stays on this machine.
+		"--dns", cmp.Or(n.spec.DNS, "127.0.0.1"), "--dns-search", ".",
+		"--mount", fmt.Sprintf(`type=volume,source=%s,target=%s,"volume-label=%s"`, n.Container, n.Install().Home, label),
+		"--entrypoint", machineScriptPath,
+	}
+	aliases := append([]string{n.Host}, n.spec.Aliases...)
+	if _, host, _ := strings.Cut(n.Name, "@"); host != "" && host != n.Host && host != "localhost" {
+		aliases = append(aliases, host)
+	}
+	for _, alias := range aliases {
+		args = append(args, "--network-alias", alias)
+	}
+	for port, address := range n.addresses {
+		args = append(args, "--publish", fmt.Sprintf("%s:%d", address, port))
+	}
+	if !n.source.official {
+		args = append(args, "--cap-add", "NET_ADMIN", "--volume", cachePath("conda")+":"+cachePath("conda")+":ro")
+	}
+
+	env := map[string]string{"LANG": "C.UTF-8"}
+	if n.spec.Layout == Official {
+		env["HOME"] = n.Install().Home
+		if !n.source.official {
+			env["PATH"] = "/opt/rabbitmq/sbin:/opt/erlang/bin:" + standardPath
+		}
+		maps.Copy(env, n.spec.environment(n.Host))
+	}
+	for name, value := range env {
+		args = append(args, "--env", name+"="+value)
+	}
+	return append(args, n.source.image, "main")
+}
+
+func (n *Node) containerRuns() bool {
+	out, _ := n.lab.engine.docker("inspect", "--format", "{{.State.Running}}", n.Container)
+	return out == "true"
+}
+
+func (n *Node) removeContainer() error {
+	_, err := n.lab.engine.docker("rm", "--force", "--volumes", n.Container)
+	if err != nil && strings.Contains(err.Error(), "No such container") {
+		return nil
+	}
+	return err
+}
+
+func (n *Node) remove() error {
+	if err := n.removeContainer(); err != nil {
+		return err
+	}
+	_, err := n.lab.engine.docker("volume", "rm", "--force", n.Container)
+	return err
+}
+
+func (n *Node) logTail() string {
+	const lines = "40"
+	c := n.lab.engine.command(nil, "logs", "--tail", lines, n.Container)
+	c.argv = append([]string{"sh", "-c", `exec "$@" 2>&1`, "sh"}, c.argv...)
+	tail, _ := c.run()
+	if n.spec.Layout != Official {
+		files, _ := n.TryShell(fmt.Sprintf("cd %s && tail -n %s -- *@*.log startup_err", n.Install().LogDir, lines))
+		tail = cmp.Or(files, tail)
+	}
+	return tail
+}
