@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"runtime"
 	"strings"
 )
 
@@ -28,6 +29,9 @@ func (e *engine) source(spec Spec) (source, error) {
 	}
 	if spec.version() == "" {
 		return source{image: image}, os.MkdirAll(cachePath("conda"), 0o755)
+	}
+	if runtime.GOOS != "linux" {
+		return source{}, fmt.Errorf("RabbitMQ %s in the %s layout is mounted from this machine, which must run Linux", spec.version(), spec.Layout)
 	}
 	prefix, err := condaPrefix("rabbitmq-server", spec.version())
 	return source{image: image, prefix: prefix}, err

@@ -76,7 +76,7 @@ func installEngine() error {
 	if !root || !onPath("apt-get") {
 		return errors.New("no Docker engine can run the rabbitmq image: start one, or run as root on Linux with dockerd and debootstrap installed")
 	}
-	install := []string{"apt-get", "install", "--yes", "--no-install-recommends", "debootstrap"}
+	install := []string{"apt-get", "install", "--yes", "debootstrap"}
 	if !onPath("dockerd") || !onPath("docker") {
 		install = append(install, "docker.io")
 	}
