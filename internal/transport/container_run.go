@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -13,6 +14,7 @@ import (
 )
 
 const (
+	exitKilled     = 128 + 9
 	cleanupTimeout = 30 * time.Second
 	// An engine may close the streams of a command just before it records the exit.
 	exitPolls     = 50
@@ -29,19 +31,31 @@ func (c *Container) Run(ctx context.Context, argv []string, stdin []byte) (Resul
 	// The engine reports a command that it could not start, or that died with
 	// the container, as an exit code from 126 up.
 	if (err != nil || result.ExitCode >= 126) && !IsPermanent(err) {
-		if info, inspectErr := c.inspect(ctx); inspectErr == nil {
-			switch {
-			case info.State.Paused:
-				err = errors.New("the container is paused: resume it with `docker unpause`")
-			case !info.State.Running || info.State.Restarting:
-				err = ErrContainerStopped
-			}
-		}
+		err = cmp.Or(c.whyUnavailable(ctx, result.ExitCode == exitKilled), err)
 	}
 	if err != nil {
 		return Result{}, c.describe(err)
 	}
 	return result, nil
+}
+
+// whyUnavailable returns nil unless the container is known to be paused or
+// stopped. Its commands are killed a moment before the engine records a stop.
+func (c *Container) whyUnavailable(ctx context.Context, killed bool) error {
+	for range exitPolls {
+		info, err := c.inspect(ctx)
+		switch {
+		case err != nil:
+			return nil
+		case info.State.Paused:
+			return errors.New("the container is paused: resume it with `docker unpause`")
+		case !info.State.Running || info.State.Restarting:
+			return ErrContainerStopped
+		case !killed || sleep(ctx, exitPollDelay) != nil:
+			return nil
+		}
+	}
+	return nil
 }
 
 func (c *Container) exec(ctx context.Context, argv []string, stdin []byte) (Result, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 var errTooMuchOutput = Permanent(fmt.Errorf("the command printed more than %d MiB", MaxOutput>>20))
@@ -24,13 +25,14 @@ func (o *output) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// checkArgv refuses what no operating system could run.
+// checkArgv refuses what some transport could not pass on unchanged. The Engine
+// API, for one, carries arguments as JSON and would replace invalid UTF-8.
 func checkArgv(argv []string) error {
 	if len(argv) == 0 || argv[0] == "" {
 		return Permanent(errors.New("the command is empty"))
 	}
-	if slices.ContainsFunc(argv, func(arg string) bool { return strings.Contains(arg, "\x00") }) {
-		return Permanent(errors.New("an argument of the command holds a NUL byte"))
+	if slices.ContainsFunc(argv, func(arg string) bool { return strings.Contains(arg, "\x00") || !utf8.ValidString(arg) }) {
+		return Permanent(errors.New("an argument of the command holds a NUL byte or invalid UTF-8"))
 	}
 	return nil
 }
