@@ -82,9 +82,12 @@ func (s *SSH) Run(ctx context.Context, argv []string, stdin []byte) (Result, err
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := s.run(ctx, script)
+	result, err := s.run(ctx, script, s.link.takeSession)
+	if errors.As(err, new(staleSessionError)) {
+		result, err = s.run(ctx, script, s.link.openSession)
+	}
 	if errors.Is(err, errNeedsTerminal) {
-		result, err = s.run(ctx, script)
+		result, err = s.run(ctx, script, s.link.openSession)
 	}
 	if err != nil {
 		return Result{}, fmt.Errorf("ssh %s: %w", s.link.endpoint, err)
@@ -92,11 +95,11 @@ func (s *SSH) Run(ctx context.Context, argv []string, stdin []byte) (Result, err
 	return result, nil
 }
 
-func (s *SSH) run(ctx context.Context, script script) (Result, error) {
+func (s *SSH) run(ctx context.Context, script script, open func(context.Context) (*session, error)) (Result, error) {
 	if err := s.sudo.knownRefusal(); err != nil {
 		return Result{}, err
 	}
-	session, err := s.link.openSession(ctx)
+	session, err := open(ctx)
 	if err != nil {
 		return Result{}, err
 	}

@@ -12,12 +12,6 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-const (
-	sessionRetryDelay = 20 * time.Millisecond
-	// sshd frees a session shortly after it ends, so a few refusals mean nothing.
-	maxIdleRefusals = 10
-)
-
 // connection is one authenticated SSH connection.
 type connection struct {
 	ctx     context.Context // ends, with the reason, when the connection does
@@ -25,13 +19,16 @@ type connection struct {
 	client  *ssh.Client
 	hostKey ssh.PublicKey
 
-	sessions atomic.Int32  // open now
-	waiting  chan struct{} // held by the one caller that polls a server at its MaxSessions
+	sessions   atomic.Int32  // open now
+	waiting    chan struct{} // held by the one caller that polls a server at its MaxSessions
+	spare      chan *session // opened ahead of need
+	wantsSpare atomic.Bool   // none is open or opening, and none was refused
 }
 
 // handshake logs in over socket, which it closes when the connection ends.
 func (p *Pool) handshake(ctx context.Context, socket net.Conn, address string, config ssh.ClientConfig) (*connection, error) {
-	c := &connection{waiting: make(chan struct{}, 1)}
+	c := &connection{waiting: make(chan struct{}, 1), spare: make(chan *session, 1)}
+	c.wantsSpare.Store(true)
 	c.ctx, c.drop = context.WithCancelCause(p.ctx)
 	// A socket through a bastion has no deadlines, so every limit closes it instead.
 	context.AfterFunc(c.ctx, func() { _ = socket.Close() })
@@ -71,6 +68,21 @@ func (c *connection) keepAlive(interval time.Duration) {
 	}
 }
 
+// forward asks a bastion for a TCP connection to address.
+func (c *connection) forward(ctx context.Context, address string) (net.Conn, error) {
+	socket, err := c.client.DialContext(ctx, "tcp", address)
+	refusal, refused := errors.AsType[*ssh.OpenChannelError](err)
+	switch {
+	case err == nil:
+		return socket, nil
+	case refused && refusal.Reason == ssh.Prohibited:
+		return nil, Permanent(errors.New("it forbids forwarding to the host: check its AllowTcpForwarding and PermitOpen"))
+	case !refused && ctx.Err() == nil:
+		c.drop(err)
+	}
+	return nil, fmt.Errorf("it cannot reach the host: %w", err)
+}
+
 // watchedSocket lets its timer fire when nothing arrives. Any byte counts,
 // since the reply to a keepalive can queue behind megabytes on a slow link.
 type watchedSocket struct {
@@ -93,70 +105,6 @@ func (s *watchedSocket) setLimit(limit time.Duration) {
 	defer s.mu.Unlock()
 	s.limit = limit
 	s.timer.Reset(limit)
-}
-
-// openSession waits for a free session. A server does not announce its
-// MaxSessions: it only refuses.
-func (c *connection) openSession(ctx context.Context) (*session, error) {
-	session, err := c.trySession(ctx)
-	if !errors.As(err, new(*ssh.OpenChannelError)) {
-		return session, err
-	}
-	select {
-	case c.waiting <- struct{}{}:
-		defer func() { <-c.waiting }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-	for refusals := 0; refusals < maxIdleRefusals; refusals++ {
-		if err := sleep(ctx, sessionRetryDelay); err != nil {
-			return nil, err
-		}
-		if session, err = c.trySession(ctx); !errors.As(err, new(*ssh.OpenChannelError)) {
-			return session, err
-		}
-		if c.sessions.Load() > 0 {
-			refusals = 0
-		}
-	}
-	return nil, fmt.Errorf("the server refuses to open a session: %w", err)
-}
-
-func (c *connection) trySession(ctx context.Context) (*session, error) {
-	type outcome struct {
-		session *session
-		err     error
-	}
-	opened := make(chan outcome)
-	go func() {
-		var s *session
-		channel, requests, err := c.client.OpenChannel("session", nil)
-		if err == nil {
-			c.sessions.Add(1)
-			s = &session{conn: c, channel: channel}
-			go func() {
-				ssh.DiscardRequests(requests)
-				c.sessions.Add(-1)
-			}()
-		}
-		select {
-		case opened <- outcome{s, err}:
-			return
-		case <-ctx.Done():
-		case <-c.ctx.Done():
-		}
-		if err == nil {
-			_ = channel.Close()
-		}
-	}()
-	select {
-	case o := <-opened:
-		return o.session, o.err
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	case <-c.ctx.Done():
-		return nil, context.Cause(c.ctx)
-	}
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

@@ -143,34 +143,54 @@ func (l *link) dialSocket(ctx context.Context) (net.Conn, error) {
 		dialer := net.Dialer{Timeout: l.pool.timings.silence}
 		return dialer.DialContext(ctx, "tcp", l.endpoint.address())
 	}
-	bastion, err := l.bastion.connect(ctx)
+	socket, err := withConnection(ctx, l.bastion, func(bastion *connection) (net.Conn, error) {
+		ctx, cancel := context.WithTimeout(ctx, l.pool.timings.silence)
+		defer cancel()
+		return bastion.forward(ctx, l.endpoint.address())
+	})
 	if err != nil {
 		return nil, fmt.Errorf("bastion %s: %w", l.bastion.endpoint, err)
-	}
-	ctx, cancel := context.WithTimeout(ctx, l.pool.timings.silence)
-	defer cancel()
-	socket, err := bastion.client.DialContext(ctx, "tcp", l.endpoint.address())
-	if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ok && refusal.Reason == ssh.Prohibited {
-		return nil, Permanent(fmt.Errorf("bastion %s forbids forwarding to the host: check its AllowTcpForwarding and PermitOpen", l.bastion.endpoint))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("bastion %s cannot reach the host: %w", l.bastion.endpoint, err)
 	}
 	return socket, nil
 }
 
-// openSession replaces a connection that turns out to have died while idle.
-// That is safe, because no command has been sent.
-func (l *link) openSession(ctx context.Context) (*session, error) {
-	for redialled := false; ; redialled = true {
-		conn, err := l.connect(ctx)
-		if err != nil {
+// takeSession prefers the spare session, which saves a round trip but may be stale.
+func (l *link) takeSession(ctx context.Context) (*session, error) {
+	conn, err := l.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	session := conn.takeSpare()
+	if session == nil {
+		if session, err = l.openSession(ctx); err != nil {
 			return nil, err
 		}
-		session, err := conn.openSession(ctx)
-		if err == nil || redialled || ctx.Err() != nil {
-			return session, err
-		}
-		conn.drop(err)
 	}
+	go session.conn.openSpare()
+	return session, nil
+}
+
+func (l *link) openSession(ctx context.Context) (*session, error) {
+	return withConnection(ctx, l, func(conn *connection) (*session, error) {
+		session, err := conn.openSession(ctx)
+		if err != nil && ctx.Err() == nil {
+			// It is dead, or full of abandoned commands.
+			conn.drop(err)
+		}
+		return session, err
+	})
+}
+
+// withConnection calls open once more if the connection turns out to have died while idle.
+func withConnection[T any](ctx context.Context, l *link, open func(*connection) (T, error)) (opened T, err error) {
+	for range 2 {
+		var conn *connection
+		if conn, err = l.connect(ctx); err != nil {
+			break
+		}
+		if opened, err = open(conn); err == nil || conn.ctx.Err() == nil {
+			break
+		}
+	}
+	return opened, err
 }

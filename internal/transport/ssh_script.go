@@ -47,7 +47,7 @@ printf '%%s\n' "%[1]s:part$1%[1]s:end"; } 3>&1 2>/dev/null`
 // bootstrap is the command line that runs setup, then reads and runs the script.
 // For tcsh and fish, it holds no newline, backslash or exclamation mark. It
 // counts bytes because a raw terminal has no end of file, and checks the first
-// line in case a login script consumed some.
+// line in case something that a login script left running consumed some.
 func (s script) bootstrap(setup string) string {
 	return fmt.Sprintf(`sh -c '%[1]secho %[2]s:ready; set -- "$(head -c %[3]d)"; case $1 in "#%[2]s"*) eval "$1";; esac'`, setup, s.marker, len(s.text))
 }

@@ -18,6 +18,12 @@ const (
 	maxQuoted = 1 << 10 // of that noise, in an error
 )
 
+// staleSessionError means that a session died without a word, before the
+// script was sent. Trying again is safe.
+type staleSessionError struct{ error }
+
+func (e staleSessionError) Unwrap() error { return e.error }
+
 // session runs one script on one channel.
 type session struct {
 	conn    *connection
@@ -42,14 +48,9 @@ func (s *session) run(ctx context.Context, script script, sudo *sudoer, loginLim
 	s.listen(ctx)
 
 	terminal := sudo.usesTerminal()
-	// Sending the script unasked saves a round trip, unless sudo could take it
-	// for a password or a terminal could echo it.
-	eager := !sudo.mayPrompt() && !terminal
 	go func() {
-		if err := s.start(sudo.commandLine(script, terminal), terminal); err != nil {
+		if err := s.start(sudo.commandLine(script, terminal), terminal); IsPermanent(err) {
 			abort(err)
-		} else if eager {
-			s.send(script, terminal)
 		}
 	}()
 
@@ -60,9 +61,8 @@ func (s *session) run(ctx context.Context, script script, sudo *sudoer, loginLim
 	if err != nil {
 		return Result{}, s.explain(err, script, sudo, terminal)
 	}
-	if !eager {
-		go s.send(script, terminal)
-	}
+	// Any earlier, sudo could take the script for a password, or a login script could read it.
+	go s.send(script, terminal)
 	return s.awaitReply(ctx, script, first)
 }
 
@@ -209,8 +209,7 @@ func (s *session) explain(err error, script script, sudo *sudoer, terminal bool)
 	}
 	var output string
 	for _, stream := range [][]byte{s.stdout, s.stderr} {
-		// The script starts with the marker, and may have been echoed.
-		text, _, _ := strings.Cut(strings.ReplaceAll(string(stream), sudoPrompt(script), ""), "#"+script.marker)
+		text := strings.ReplaceAll(string(stream), sudoPrompt(script), "")
 		if sudo.mayPrompt() {
 			text = strings.ReplaceAll(text, sudo.password, "***")
 		}
@@ -222,8 +221,11 @@ func (s *session) explain(err error, script script, sudo *sudoer, terminal bool)
 			return refusal
 		}
 	}
-	if output == "" {
-		return err
+	switch {
+	case output != "":
+		return fmt.Errorf("%w; the login printed %q", err, output)
+	case errors.Is(err, errSessionEnded), s.conn.ctx.Err() != nil:
+		return staleSessionError{err}
 	}
-	return fmt.Errorf("%w; the login printed %q", err, output)
+	return err
 }

@@ -1,0 +1,103 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
+
+const (
+	sessionRetryDelay = 20 * time.Millisecond
+	// sshd frees a session shortly after it ends, so a few refusals mean nothing.
+	maxIdleRefusals = 10
+)
+
+// openSession waits for a free session. A server does not announce its
+// MaxSessions: it only refuses.
+func (c *connection) openSession(ctx context.Context) (*session, error) {
+	session, err := c.trySession(ctx)
+	if !errors.As(err, new(*ssh.OpenChannelError)) {
+		return session, err
+	}
+	select {
+	case c.waiting <- struct{}{}:
+		defer func() { <-c.waiting }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	for refusals := 0; refusals < maxIdleRefusals; refusals++ {
+		if err := sleep(ctx, sessionRetryDelay); err != nil {
+			return nil, err
+		}
+		if spare := c.takeSpare(); spare != nil {
+			return spare, nil
+		}
+		if session, err = c.trySession(ctx); !errors.As(err, new(*ssh.OpenChannelError)) {
+			return session, err
+		}
+		if c.sessions.Load() > 0 {
+			refusals = 0
+		}
+	}
+	return nil, fmt.Errorf("the server refuses to open a session: %w", err)
+}
+
+func (c *connection) openSpare() {
+	if !c.wantsSpare.Swap(false) {
+		return
+	}
+	if session, err := c.trySession(c.ctx); err == nil {
+		c.spare <- session
+	}
+}
+
+// takeSpare returns nil when no spare session is ready.
+func (c *connection) takeSpare() *session {
+	select {
+	case session := <-c.spare:
+		c.wantsSpare.Store(true)
+		return session
+	default:
+		return nil
+	}
+}
+
+func (c *connection) trySession(ctx context.Context) (*session, error) {
+	type outcome struct {
+		session *session
+		err     error
+	}
+	opened := make(chan outcome)
+	go func() {
+		var s *session
+		channel, requests, err := c.client.OpenChannel("session", nil)
+		if err == nil {
+			c.sessions.Add(1)
+			s = &session{conn: c, channel: channel}
+			go func() {
+				ssh.DiscardRequests(requests)
+				c.sessions.Add(-1)
+			}()
+		}
+		select {
+		case opened <- outcome{s, err}:
+			return
+		case <-ctx.Done():
+		case <-c.ctx.Done():
+		}
+		if err == nil {
+			_ = channel.Close()
+		}
+	}()
+	select {
+	case o := <-opened:
+		return o.session, o.err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	case <-c.ctx.Done():
+		return nil, context.Cause(c.ctx)
+	}
+}
