@@ -39,20 +39,23 @@ func (c *Container) Run(ctx context.Context, argv []string, stdin []byte) (Resul
 	return result, nil
 }
 
-// whyUnavailable returns nil unless the container is known to be paused or
-// stopped. Its commands are killed a moment before the engine records a stop.
+// whyUnavailable returns nil when the container can run commands. Those are
+// killed a moment before the engine records a stop.
 func (c *Container) whyUnavailable(ctx context.Context, killed bool) error {
 	for range exitPolls {
 		info, err := c.inspect(ctx)
 		switch {
 		case err != nil:
-			return nil
+			return err
 		case info.State.Paused:
 			return errors.New("the container is paused: resume it with `docker unpause`")
 		case !info.State.Running || info.State.Restarting:
 			return ErrContainerStopped
-		case !killed || sleep(ctx, exitPollDelay) != nil:
+		case !killed:
 			return nil
+		}
+		if err := sleep(ctx, exitPollDelay); err != nil {
+			return err
 		}
 	}
 	return nil
