@@ -58,6 +58,7 @@ type queueReply struct {
 	Members   []string                `json:"members"`
 	Online    []string                `json:"online"`
 	Leader    string                  `json:"leader"`
+	Node      string                  `json:"node"`
 	Arguments object[json.RawMessage] `json:"arguments"`
 }
 
@@ -72,7 +73,7 @@ func (e endpoint) queues(ctx context.Context, overview overviewReply) ([]Queue, 
 
 func (e endpoint) listQueues(ctx context.Context, disableStats bool) ([]Queue, error) {
 	query := url.Values{
-		"columns":       {"vhost,name,type,members,online,leader,arguments"},
+		"columns":       {"vhost,name,type,members,online,leader,node,arguments"},
 		"disable_stats": {strconv.FormatBool(disableStats)},
 		"page_size":     {strconv.Itoa(e.client.pageSize)},
 	}
@@ -106,9 +107,9 @@ func (r queueReply) queue(queueType QueueType) Queue {
 	slices.Sort(r.Members)
 	slices.Sort(r.Online)
 	queue := Queue{VHost: r.VHost, Name: r.Name, Type: queueType, Members: r.Members, Online: r.Online}
-	// RabbitMQ goes on naming the last leader after it stopped.
-	if slices.Contains(r.Online, r.Leader) {
-		queue.Leader = &r.Leader
+	// RabbitMQ goes on naming the last leader after it stopped, and 3.10 names a stream's only as its node.
+	if leader := cmp.Or(r.Leader, r.Node); slices.Contains(r.Online, leader) {
+		queue.Leader = &leader
 	}
 	if count, err := strconv.Atoi(string(r.Arguments[replicaArguments[queueType]])); err == nil && count > 0 {
 		queue.RequestedReplicas = &count

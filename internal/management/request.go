@@ -42,8 +42,8 @@ func (e endpoint) fetch(ctx context.Context, path string, query url.Values) ([]b
 	if err != nil {
 		return nil, err
 	}
+	// No Accept header: with one, RabbitMQ 3 answers 406 instead of 404 for a path that it lacks.
 	request.SetBasicAuth(e.client.username, e.client.password)
-	request.Header.Set("Accept", "application/json")
 
 	response, err := e.client.http.Do(request)
 	if response != nil {

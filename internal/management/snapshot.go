@@ -1,13 +1,11 @@
 package management
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 )
 
 // Snapshot is the cluster as one endpoint sees it. Its lists are sorted.
@@ -36,14 +34,6 @@ type Snapshot struct {
 	AllQueuesVisible bool
 }
 
-// Listener is a port on which a node accepts connections.
-type Listener struct {
-	Node      string `json:"node"`
-	Protocol  string `json:"protocol"`
-	Interface string `json:"ip_address"`
-	Port      int    `json:"port"`
-}
-
 // Snapshot reads the cluster from the first endpoint that answers every
 // request. Endpoints are never mixed, since those of a split cluster disagree.
 func (c *Client) Snapshot(ctx context.Context) (Snapshot, error) {
@@ -69,15 +59,12 @@ func (e endpoint) snapshot(ctx context.Context) (Snapshot, error) {
 	if err != nil {
 		return Snapshot{}, err
 	}
-	slices.SortFunc(overview.Listeners, func(a, b Listener) int {
-		return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.Port, b.Port), cmp.Compare(a.Interface, b.Interface))
-	})
 	s := Snapshot{
 		Endpoint:      e.base.String(),
 		AnsweringNode: overview.Node,
 		ClusterName:   overview.ClusterName,
 		ClusterTags:   overview.ClusterTags,
-		Listeners:     overview.Listeners,
+		Listeners:     normalizeListeners(overview.Listeners),
 	}
 	if s.Nodes, err = e.nodes(ctx, overview); err != nil {
 		return Snapshot{}, err
