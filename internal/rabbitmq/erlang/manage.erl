@@ -1,0 +1,23 @@
+%% The operations that are one command each.
+case Atom(Arg(operation)) of
+    drain -> Command(node(), ["rabbitmq-upgrade", "drain"], {rabbit_maintenance, drain, []});
+    revive -> Command(node(), ["rabbitmq-upgrade", "revive"], {rabbit_maintenance, revive, []});
+    rebalance -> Command(node(), ["rabbitmq-queues", "rebalance", "all"], {rabbit_amqqueue, rebalance, [all, <<".*">>, <<".*">>]});
+    enable_flag ->
+        Command(node(), ["rabbitmqctl", "enable_feature_flag", Arg(value)], {rabbit_feature_flags, enable, [Atom(Arg(value))]});
+    %% The command would take a name that starts with a dash for a flag.
+    set_name -> rabbit_nodes:set_cluster_name(Arg(value), User);
+    set_journal -> SetGlobal(terraform_cluster_journal, Arg(value));
+    set_claims ->
+        case Arg(value) of
+            <<"{}">> -> ClearGlobal(terraform_cluster_claims);
+            Claims -> SetGlobal(terraform_cluster_claims, Claims)
+        end;
+    set_type ->
+        StopApp(node()),
+        try Command(node(), ["rabbitmqctl", "change_cluster_node_type", Arg(value)],
+                    {rabbit_mnesia, change_cluster_node_type, [Atom(Arg(value))]})
+        after StartApp(node())
+        end
+end,
+ok.

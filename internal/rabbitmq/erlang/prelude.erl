@@ -1,0 +1,61 @@
+%% Comes before every program. Args is the caller's JSON document, so no name
+%% is ever part of the source.
+Arg = fun(Key) -> maps:get(atom_to_binary(Key, utf8), Args, null) end,
+Atom = fun(Binary) -> binary_to_atom(Binary, utf8) end,
+Atoms = fun(null) -> []; (Binaries) -> lists:map(Atom, Binaries) end,
+Text = fun(Chars) -> unicode:characters_to_binary(Chars) end,
+Describe = fun(Term) -> Text(io_lib:format("~0tP", [Term, 30])) end,
+Fail = fun(Parts) -> throw({failed, Text(Parts)}) end,
+
+%% A function that this version lacks makes the fact unknown, never zero.
+Known = fun(Fact) -> try Fact() catch _:_ -> null end end,
+
+%% Maps Work over Items at once. An item that fails or is late gives null.
+Parallel = fun(Work, Items, Limit) ->
+    Caller = self(),
+    Tag = make_ref(),
+    Deadline = erlang:monotonic_time(millisecond) + Limit,
+    Workers = [spawn(fun() -> Caller ! {Tag, self(), Known(fun() -> Work(Item) end)} end) || Item <- Items],
+    Collect = fun More(0, Done) -> Done;
+                  More(Left, Done) ->
+                      receive {Tag, Worker, Result} -> More(Left - 1, Done#{Worker => Result})
+                      after max(0, Deadline - erlang:monotonic_time(millisecond)) -> Done
+                      end
+              end,
+    Results = Collect(length(Workers), #{}),
+    [case Results of #{Worker := Result} -> Result; _ -> exit(Worker, kill), null end || Worker <- Workers]
+end,
+Within = fun(Limit, Fact) -> hd(Parallel(fun(_) -> Fact() end, [once], Limit)) end,
+
+%% Polls until Check is true, and says whether it became so.
+Eventually = fun(Limit, Check) ->
+    Deadline = erlang:monotonic_time(millisecond) + Limit,
+    Poll = fun Again() ->
+        Known(Check) =:= true orelse
+            (erlang:monotonic_time(millisecond) < Deadline andalso timer:sleep(25) =:= ok andalso Again())
+    end,
+    Poll()
+end,
+
+%% Reading a flag would build the registry, which is the boot's own job.
+Store = fun() ->
+    true = rabbit_ff_registry:is_registry_initialized(),
+    case rabbit_feature_flags:is_enabled(khepri_db, non_blocking) of
+        true -> khepri;
+        false -> mnesia
+    end
+end,
+RaMembers = fun(Name) ->
+    {ok, Servers, _} = ra:members({local, {Name, node()}}, 1500),
+    [Member || {_, Member} <- Servers]
+end,
+Members = fun() ->
+    case Store() of
+        khepri -> RaMembers(rabbitmq_metadata);
+        mnesia -> rabbit_mnesia:cluster_nodes(all)
+    end
+end,
+Global = fun(Name) ->
+    case rabbit_runtime_parameters:value_global(Name) of not_found -> null; Value -> Value end
+end,
+DataDir = fun(Context) -> maps:get(mnesia_dir, Context, maps:get(data_dir, Context, undefined)) end.

@@ -1,0 +1,34 @@
+%% Queue records, read from local tables: rabbit_amqqueue:list/0 hides the
+%% queues of stopped nodes and blocks while a peer is silent.
+AllQueues = fun() ->
+    case Store() of
+        khepri -> rabbit_db_queue:get_all();
+        mnesia -> maps:values(maps:from_list(
+            [{amqqueue:get_name(Record), Record} || Record <- ets:tab2list(rabbit_durable_queue) ++ ets:tab2list(rabbit_queue)]))
+    end
+end,
+Kind = fun(Record) ->
+    case amqqueue:get_type(Record) of
+        rabbit_quorum_queue -> quorum;
+        rabbit_stream_queue -> stream;
+        _ -> classic
+    end
+end,
+Replicas = fun(Record) ->
+    case maps:get(nodes, amqqueue:get_type_state(Record)) of
+        Uids when is_map(Uids) -> maps:keys(Uids);
+        Names -> Names
+    end
+end,
+Holders = fun(Record) ->
+    case Kind(Record) of classic -> [amqqueue:qnode(Record)]; _ -> Replicas(Record) end
+end,
+%% Names need not be UTF-8, so they travel in base64.
+QueueID = fun(Record) ->
+    {resource, VHost, queue, Name} = amqqueue:get_name(Record),
+    <<(base64:encode(VHost))/binary, " ", (base64:encode(Name))/binary>>
+end,
+QueueName = fun(ID) ->
+    [VHost, Name] = binary:split(ID, <<" ">>),
+    rabbit_misc:r(base64:decode(VHost), queue, base64:decode(Name))
+end.

@@ -1,0 +1,84 @@
+%% Runs on a member that stays: stops the leaver, keeps a copy of its data,
+%% forgets it, and declares again the queues that were given up with it.
+Leaver = Atom(Arg(leaver)),
+Doomed = Atoms(Arg(doomed)) ++ [Leaver],
+Alone = fun() ->
+    [Record || Record <- AllQueues(), amqqueue:is_durable(Record), not is_pid(amqqueue:get_exclusive_owner(Record)),
+               lists:member(Leaver, Holders(Record)), Holders(Record) -- Doomed =:= []]
+end,
+%% A node that a reset or a recovery took out can still be the home of queues.
+Listed = lists:member(Leaver, Members()),
+Phase = case Listed andalso lists:member(Leaver, nodes()) of
+    true -> On(Leaver, rabbit_boot_state, get, []);
+    false -> away
+end,
+%% A blank machine under the member's name has nothing of this cluster's.
+Ours = Phase =:= ready orelse (Phase =:= stopped andalso not Arg(stranger)),
+Coordinator = {rabbit_stream_coordinator, node()},
+LeaveCoordinator = fun() ->
+    case is_pid(whereis(rabbit_stream_coordinator)) andalso ra:members(Coordinator, 10000) of
+        {ok, Servers, Leader} ->
+            Server = {rabbit_stream_coordinator, Leaver},
+            Leader =:= Server andalso ra:transfer_leadership(Leader, Coordinator),
+            lists:member(Server, Servers) andalso
+                (Eventually(15000, fun() ->
+                     element(1, ra:remove_member(Coordinator, Server)) =:= ok orelse
+                         not lists:member(Leaver, RaMembers(rabbit_stream_coordinator))
+                 end) orelse Fail("the stream coordinator did not let it go")),
+            Ours andalso Within(5000, fun() -> ra:force_delete_server(coordination, Server) end);
+        false -> ok;
+        _ -> Fail("the stream coordinator has no leader")
+    end
+end,
+
+LeaveCoordinator(),
+case Phase of
+    ready ->
+        %% Without a leader that stays, a cluster of two stalls until an election times out.
+        Store() =:= khepri andalso Within(5000, fun() ->
+            {ok, _, {_, Leaver} = Leader} = ra:members({rabbitmq_metadata, node()}),
+            ra:transfer_leadership(Leader, {rabbitmq_metadata, node()})
+        end),
+        StopApp(Leaver);
+    _ -> ok
+end,
+
+%% A client can place a queue on the leaver until it stops, and a mirror takes
+%% a moment to be promoted.
+case Arg(consent) orelse Eventually(3000, fun() -> Alone() =:= [] end) of
+    true -> NoteLost(Alone());
+    false ->
+        Phase =:= ready andalso StartApp(Leaver),
+        Fail("it has become the only home of a queue")
+end,
+
+Copy = case Ours of
+    true ->
+        {Data, Aside} = SetAside(Leaver),
+        %% Forget starts the leaver's store, whose vote a cluster of two needs, and resets it.
+        Store() =:= khepri andalso On(Leaver, rabbit_file, recursive_copy,
+                                      [filename:join(Aside, "coordination"), filename:join(Data, "coordination")]),
+        Text(Aside);
+    false -> <<>>
+end,
+
+Forgetter = case Has(rabbit_db_cluster, forget_member, 2) of
+    true -> {rabbit_db_cluster, forget_member, [Leaver, false]};
+    false -> {rabbit_mnesia, forget_cluster_node, [Leaver, false]}
+end,
+Listed andalso case {Store(), Phase, Ours} of
+    %% Forget would ask the stranger's store to leave, and report success.
+    {khepri, stopped, false} ->
+        {ok, _, _} = ra:remove_member({rabbitmq_metadata, node()}, {rabbitmq_metadata, Leaver}, 30000),
+        rabbit_node_monitor:notify_left_cluster(Leaver);
+    _ ->
+        %% The command can fail after it has removed the node.
+        try Command(node(), ["rabbitmqctl", "forget_cluster_node", Arg(leaver)], Forgetter)
+        catch Class:Why -> lists:member(Leaver, Members()) andalso erlang:raise(Class, Why, [])
+        end
+end,
+Eventually(5000, fun() -> not lists:member(Leaver, Members()) end),
+%% The name may now belong to another machine.
+Phase =:= ready andalso rpc:multicall([Node || Node <- Members(), lists:member(Node, [node() | nodes()])], erlang, disconnect_node, [Leaver], 2000),
+Redeclare(false),
+Copy.

@@ -1,0 +1,51 @@
+%% Adds or removes one replica of each listed queue, and returns the failures.
+Change = fun(#{<<"queue">> := ID, <<"node">> := NodeName, <<"add">> := Add}) ->
+    {resource, VHost, queue, Name} = Resource = QueueName(ID),
+    Node = Atom(NodeName),
+    Lookup = fun() ->
+        case rabbit_amqqueue:lookup(Resource) of
+            {ok, Found} -> Found;
+            {error, not_found} -> throw(deleted)
+        end
+    end,
+    Record = Lookup(),
+    Outcome = case Kind(Record) of
+        quorum ->
+            {RaName, _} = amqqueue:get_pid(Record),
+            {ok, Servers, Leader} = ra:members([{RaName, Holder} || Holder <- Replicas(Record)], 10000),
+            Voting = [Member || {_, Member} <- Servers],
+            %% A change that a crash cut short leaves the record behind Raft.
+            lists:sort(Voting) =:= lists:sort(Replicas(Record)) orelse rabbit_quorum_queue:repair_amqqueue_nodes(VHost, Name),
+            case Add of
+                true ->
+                    lists:member(Node, Voting) orelse
+                        (is_pid(rpc:call(Node, erlang, whereis, [RaName], 5000)) andalso
+                            rpc:call(Node, ra, force_delete_server, [quorum_queues, {RaName, Node}], 5000)),
+                    rabbit_quorum_queue:add_member(VHost, Name, Node, 30000);
+                false ->
+                    Leader =:= {RaName, Node} andalso begin
+                        Heirs = [Member || Member <- Voting -- [Node], lists:member(Member, [node() | nodes()])],
+                        ra:transfer_leadership(Leader, {RaName, lists:nth(1 + erlang:phash2(Name, length(Heirs)), Heirs)}),
+                        Eventually(5000, fun() -> element(3, ra:members(Leader, 1000)) =/= Leader end)
+                    end,
+                    rabbit_quorum_queue:delete_member(VHost, Name, Node)
+            end;
+        stream when Add -> rabbit_stream_queue:add_replica(VHost, Name, Node);
+        stream -> rabbit_stream_queue:delete_replica(VHost, Name, Node)
+    end,
+    %% Removing a replica from a stopped node works, but reports an error.
+    case Eventually(case Outcome of ok -> 10000; _ -> 200 end, fun() -> lists:member(Node, Replicas(Lookup())) =:= Add end) of
+        true -> ok;
+        false -> Outcome =:= ok andalso throw(unchanged), throw(Outcome)
+    end
+end,
+Attempt = fun(Move) ->
+    try Change(Move) catch throw:deleted -> ok; _:Why -> Describe(Why) end
+end,
+InBatches = fun Next([]) -> [];
+                Next(Moves) ->
+                    {Batch, Rest} = lists:split(min(32, length(Moves)), Moves),
+                    lists:zip(Batch, Parallel(Attempt, Batch, 90000)) ++ Next(Rest)
+            end,
+maps:from_list([{maps:get(<<"queue">>, Move), case Failure of null -> <<"timeout">>; _ -> Failure end}
+                || {Move, Failure} <- InBatches(Arg(moves)), Failure =/= ok]).

@@ -1,0 +1,15 @@
+%% Runs Program and prints its result so that both carriers leave it whole:
+%% erl_call cuts binaries short, and prints a string over 64 KiB as numbers.
+Document = try
+    case atom_to_binary(node(), utf8) =:= Arg(node) of
+        true -> #{result => Program()};
+        false -> #{answers_as => node()}
+    end
+catch
+    throw:{failed, Message} -> #{error => Message};
+    Class:Reason -> #{error => Describe({Class, Reason})}
+end,
+Chunks = fun Split(<<Chunk:60000/binary, Rest/binary>>) -> ["reply:" ++ binary_to_list(Chunk) | Split(Rest)];
+             Split(Last) -> ["reply:" ++ binary_to_list(Last)]
+         end,
+Chunks(base64:encode(zlib:gzip(rabbit_json:encode(Document)))).

@@ -1,0 +1,143 @@
+package rabbitmq
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"terraform-provider-rabbitmq/internal/transport"
+)
+
+//go:embed host.sh
+var hostScript string
+
+// Install says where RabbitMQ is on a machine. The zero value fits the
+// packages and the official image.
+type Install struct {
+	CLIDir       string
+	CookiePath   string
+	DataDir      string
+	ServiceUser  string
+	Env          map[string]string
+	StartCommand []string
+	StopCommand  []string
+}
+
+// User is the account that the service runs as.
+func (i Install) User() string { return cmp.Or(i.ServiceUser, "rabbitmq") }
+
+// hostOutput is what host.sh printed. It can hold cookies, so only excerpt
+// belongs in a message.
+type hostOutput struct {
+	facts map[string][]string
+	// rest is the carrier's own output.
+	rest []byte
+}
+
+var factLine = regexp.MustCompile(`^@([a-z_]+)=(.*)$`)
+
+func parseHostOutput(stdout []byte) hostOutput {
+	output := hostOutput{facts: map[string][]string{}}
+	for line := range bytes.Lines(stdout) {
+		if fact := factLine.FindSubmatch(bytes.TrimRight(line, "\r\n")); fact != nil {
+			output.facts[string(fact[1])] = append(output.facts[string(fact[1])], string(fact[2]))
+		} else {
+			output.rest = append(output.rest, line...)
+		}
+	}
+	return output
+}
+
+func (o hostOutput) fact(name string) string { return strings.Join(o.facts[name], "\n") }
+
+func (o hostOutput) cookie(name string) Cookie {
+	cookie, _ := ParseCookie(o.fact(name))
+	return cookie
+}
+
+func (o hostOutput) cookieFile() CookieFile {
+	stat := strings.Fields(o.fact("cookie_stat"))
+	return CookieFile{
+		Path:    o.fact("cookie_path"),
+		Cookie:  o.cookie("cookie"),
+		Private: len(stat) > 2 && privateMode.MatchString(stat[0]) && stat[2] == o.fact("service_uid"),
+		Mounted: o.fact("cookie_mounted") != "",
+		Staged:  o.cookie("staged"),
+	}
+}
+
+var privateMode = regexp.MustCompile(`^-r..------`)
+
+func excerpt(output []byte) string {
+	text := strings.Join(strings.Fields(string(replyChunk.ReplaceAll(output, nil))), " ")
+	return strings.ToValidUTF8(text[:min(len(text), 300)], "?")
+}
+
+// runHost runs one verb of host.sh on the node's machine.
+func (n *Node) runHost(ctx context.Context, stdin, verb string, args ...string) (hostOutput, error) {
+	if n.runner == nil {
+		return hostOutput{}, errors.New("its machine cannot be reached")
+	}
+	argv := []string{"env"}
+	for _, name := range slices.Sorted(maps.Keys(n.install.Env)) {
+		argv = append(argv, name+"="+n.install.Env[name])
+	}
+	argv = append(argv, "/bin/sh", "-c", hostScript, "terraform-provider-rabbitmq", verb, string(n.name),
+		n.install.CLIDir, n.install.CookiePath, n.install.DataDir, n.install.User())
+	argv = append(argv, args...)
+
+	result, err := n.runner.Run(ctx, argv, []byte(stdin))
+	if container, ok := n.runner.(*transport.Container); ok && errors.Is(err, transport.ErrContainerStopped) {
+		return n.runBeside(ctx, container, argv, stdin)
+	}
+	if err != nil {
+		return hostOutput{}, err
+	}
+	return checkHostOutput(result)
+}
+
+// runBeside reaches the files of a stopped container. Only those on its
+// volumes are its own: the others come from the image.
+func (n *Node) runBeside(ctx context.Context, container *transport.Container, argv []string, stdin string) (hostOutput, error) {
+	state, err := container.State(ctx)
+	if err != nil {
+		return hostOutput{}, err
+	}
+	result, err := container.RunBeside(ctx, argv, []byte(stdin))
+	if err != nil {
+		return hostOutput{}, err
+	}
+	output, err := checkHostOutput(result)
+	onVolume := func(path string) bool {
+		return slices.ContainsFunc(state.Volumes, func(volume string) bool { return strings.HasPrefix(path+"/", volume+"/") })
+	}
+	if path := output.fact("data_dir"); path != "" && !onVolume(path) {
+		output.facts["has_data"] = []string{"unknown"}
+	}
+	if path := output.fact("staged_path"); path != "" && !onVolume(path) {
+		return output, transport.Permanent(fmt.Errorf("its container is stopped and %s is not on a volume: start the container", path))
+	}
+	return output, err
+}
+
+func checkHostOutput(result transport.Result) (hostOutput, error) {
+	output := parseHostOutput(result.Stdout)
+	switch {
+	case output.fact("fatal") != "":
+		return output, transport.Permanent(errors.New(output.fact("fatal")))
+	case output.fact("missing") != "":
+		return output, fmt.Errorf("RabbitMQ is not installed yet, or cli_dir and env do not lead to it: %s", output.fact("missing"))
+	case output.fact("failed") != "":
+		return output, errors.New(output.fact("failed"))
+	case output.fact("end") == "":
+		return output, fmt.Errorf("the command ended early with status %d: %s", result.ExitCode, excerpt(append(result.Stderr, output.rest...)))
+	}
+	return output, nil
+}

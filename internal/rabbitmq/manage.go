@@ -1,0 +1,87 @@
+package rabbitmq
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+)
+
+// operation is a case of erlang/manage.erl.
+type operation string
+
+var manageProgram = composeJob("manage")
+
+func (n *Node) manage(ctx context.Context, op operation, value string) error {
+	_, err := evaluate[ignored](ctx, n, manageProgram, struct {
+		job
+		Operation operation `json:"operation"`
+		Value     string    `json:"value"`
+	}{job{string(op)}, op, value})
+	return err
+}
+
+// Drain puts the node into maintenance mode.
+func (n *Node) Drain(ctx context.Context) error { return n.manage(ctx, "drain", "") }
+
+// Revive takes the node out of maintenance mode.
+func (n *Node) Revive(ctx context.Context) error { return n.manage(ctx, "revive", "") }
+
+// Rebalance spreads queue leaders over the cluster.
+func (n *Node) Rebalance(ctx context.Context) error { return n.manage(ctx, "rebalance", "") }
+
+// EnableFlag enables a feature flag on the whole cluster, for good.
+func (n *Node) EnableFlag(ctx context.Context, flag string) error {
+	return n.manage(ctx, "enable_flag", flag)
+}
+
+// SetClusterName sets the cluster's display name.
+func (n *Node) SetClusterName(ctx context.Context, name string) error {
+	return n.manage(ctx, "set_name", name)
+}
+
+// SetJournal notes an unfinished change in the cluster.
+func (n *Node) SetJournal(ctx context.Context, journal string) error {
+	return n.manage(ctx, "set_journal", journal)
+}
+
+// SetClaims notes in the cluster which membership resource answers for each node.
+func (n *Node) SetClaims(ctx context.Context, claims map[NodeName]string) error {
+	encoded, err := json.Marshal(claims)
+	if err != nil {
+		return err
+	}
+	return n.manage(ctx, "set_claims", string(encoded))
+}
+
+// SetRAM makes a Mnesia member a RAM node or a disc node, by restarting its application.
+func (n *Node) SetRAM(ctx context.Context, ram bool) error {
+	if ram {
+		return n.manage(ctx, "set_type", "ram")
+	}
+	return n.manage(ctx, "set_type", "disc")
+}
+
+type lockArgs struct {
+	Token string `json:"token"`
+	Lease int64  `json:"lease"`
+	Take  bool   `json:"take"`
+}
+
+var lockProgram = compose("lock")
+
+// Lock takes the node's share of the cluster's lock, and reports whether token holds it.
+func (n *Node) Lock(ctx context.Context, token string, lease time.Duration) (bool, error) {
+	return evaluate[bool](ctx, n, lockProgram, lockArgs{token, lease.Milliseconds(), true})
+}
+
+// Renew starts the lease again, if token still holds the lock.
+func (n *Node) Renew(ctx context.Context, token string, lease time.Duration) error {
+	_, err := evaluate[bool](ctx, n, lockProgram, lockArgs{Token: token, Lease: lease.Milliseconds()})
+	return err
+}
+
+// Unlock releases the lock, if token holds it.
+func (n *Node) Unlock(ctx context.Context, token string) error {
+	_, err := evaluate[bool](ctx, n, lockProgram, lockArgs{Token: token})
+	return err
+}

@@ -1,0 +1,120 @@
+package rabbitmq
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"terraform-provider-rabbitmq/internal/transport"
+)
+
+// carrier is a program that takes an Erlang expression to a node.
+type carrier string
+
+const (
+	erlCall carrier = "erl_call"
+	// ctlEval is slow, but shares the node's TLS and IPv6 settings.
+	ctlEval carrier = "rabbitmqctl"
+)
+
+// route is a way in to a node's VM. A zero cookie stands for the file's.
+type route struct {
+	carrier carrier
+	cookie  Cookie
+}
+
+// Node is one RabbitMQ node. It is safe for concurrent use.
+type Node struct {
+	name    NodeName
+	runner  transport.Runner
+	install Install
+	// peer carries the calls when there is no runner.
+	peer *Node
+
+	mu    sync.Mutex
+	route route
+}
+
+// NewNode returns the node that runs on runner's machine. It connects lazily.
+func NewNode(name NodeName, runner transport.Runner, install Install) *Node {
+	return &Node{name: name, runner: runner, install: install, route: route{carrier: erlCall}}
+}
+
+// Peer returns a node that n is connected to, reached through n. It can do
+// all that needs no shell.
+func (n *Node) Peer(name NodeName) *Node {
+	return &Node{name: name, peer: n, install: Install{Env: n.install.Env}}
+}
+
+func (n *Node) currentRoute() route {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.route
+}
+
+func (n *Node) setRoute(r route) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.route = r
+}
+
+func remaining(ctx context.Context) time.Duration {
+	deadline, ok := ctx.Deadline()
+	if !ok {
+		return time.Hour
+	}
+	return max(time.Until(deadline), 0)
+}
+
+// carry runs source in the VM by one route. The carrier gives up soon after ctx.
+func (n *Node) carry(ctx context.Context, verb string, by route, source string) (hostOutput, error) {
+	seconds := strconv.Itoa(int(remaining(ctx).Seconds()) + 2)
+	return n.runHost(ctx, by.cookie.Reveal()+"\n"+source, verb, string(by.carrier), seconds)
+}
+
+type relayArgs struct {
+	Target NodeName `json:"target"`
+	Source string   `json:"source"`
+	Limit  int64    `json:"limit"`
+}
+
+var relayProgram = compose("relay")
+
+// send tries only the route that last worked: a job must not run twice.
+func (n *Node) send(ctx context.Context, source string) ([]byte, error) {
+	if n.peer != nil {
+		printed, err := evaluate[string](ctx, n.peer, relayProgram, relayArgs{n.name, source, remaining(ctx).Milliseconds()})
+		return []byte(printed), err
+	}
+	output, err := n.carry(ctx, "call", n.currentRoute(), source)
+	return output.rest, err
+}
+
+// evaluate runs p in the node's VM.
+func evaluate[Result, Args any](ctx context.Context, n *Node, p program, args Args) (Result, error) {
+	var none Result
+	bound, err := bind(p, n.name, n.install.Env, args)
+	if err != nil {
+		return none, err
+	}
+	output, err := n.send(ctx, bound.printing())
+	if err != nil {
+		return none, err
+	}
+	reply, err := parseReply[Result](output)
+	switch {
+	case errors.Is(err, errNoReply):
+		return none, fmt.Errorf("%w: %s", err, excerpt(output))
+	case err != nil:
+		return none, err
+	case reply.AnswersAs != "":
+		return none, transport.Permanent(fmt.Errorf("the node answers as %s", reply.AnswersAs))
+	case reply.Error != "":
+		return none, errors.New(strings.TrimSpace(reply.Error))
+	}
+	return *reply.Result, nil
+}

@@ -1,0 +1,141 @@
+package rabbitmq
+
+// Phase is how far a node is from serving clients.
+type Phase string
+
+// The phases of a node.
+const (
+	// Unreachable says nothing about the node.
+	Unreachable Phase = "unreachable"
+	// Down means that the machine answers and the node's VM does not run.
+	Down Phase = "down"
+	// Starting means that the VM runs and does not listen yet.
+	Starting Phase = "starting"
+	// LockedOut means that the VM listens and refuses every known cookie.
+	LockedOut Phase = "locked-out"
+	// Stopped means that the VM runs without the RabbitMQ application.
+	Stopped  Phase = "stopped"
+	Stopping Phase = "stopping"
+	Booting  Phase = "booting"
+	Running  Phase = "running"
+
+	// Silent is a peer that is connected and does not answer.
+	Silent Phase = "silent"
+	// Disconnected is a peer with no connection.
+	Disconnected Phase = "disconnected"
+)
+
+// Answers reports whether the node's VM takes calls.
+func (p Phase) Answers() bool { return p == Stopped || p == Stopping || p == Booting || p == Running }
+
+// Store is a metadata store.
+type Store string
+
+// The metadata stores.
+const (
+	Mnesia Store = "mnesia"
+	Khepri Store = "khepri"
+)
+
+// Observation is one node's own view. What it does not know is zero or nil.
+type Observation struct {
+	Phase Phase `json:"phase"`
+	// Problem says why the node's machine gave no answer.
+	Problem error `json:"-"`
+	// AnswersAs is the node that runs where this one was expected.
+	AnswersAs NodeName `json:"-"`
+	// Host is nil when the machine cannot be reached, as when a peer relayed
+	// the observation.
+	Host *Host `json:"-"`
+
+	Hostname string `json:"hostname"`
+	// Incarnation changes with every start of the VM.
+	Incarnation string `json:"incarnation"`
+	HasData     bool   `json:"has_data"`
+
+	Members     []NodeName         `json:"members"`
+	Peers       map[NodeName]Phase `json:"peers"`
+	Store       Store              `json:"store"`
+	ClusterID   string             `json:"cluster_id"`
+	ClusterName string             `json:"cluster_name"`
+	RAMNodes    []NodeName         `json:"ram_nodes"`
+	// Drained lists the members that are marked for maintenance.
+	Drained         []NodeName        `json:"drained"`
+	PartitionedFrom []NodeName        `json:"partitioned_from"`
+	Alarms          []Alarm           `json:"alarms"`
+	Listeners       []Listener        `json:"listeners"`
+	Tags            map[string]string `json:"tags"`
+	CPUCores        int64             `json:"cpu_cores"`
+
+	Product        string          `json:"product"`
+	ProductVersion string          `json:"product_version"`
+	Version        string          `json:"version"`
+	ErlangVersion  string          `json:"erlang_version"`
+	Flags          map[string]Flag `json:"flags"`
+	// Distribution is the VM's -proto_dist, such as inet_tcp or inet6_tls.
+	Distribution string    `json:"distribution"`
+	Discovery    Discovery `json:"discovery"`
+
+	LiveCookie     Cookie          `json:"live_cookie"`
+	CookieOverride *CookieOverride `json:"cookie_override"`
+
+	// Job names the operation that still runs on the node.
+	Job string `json:"job"`
+	// Lock is the token of the run that holds the cluster's lock here.
+	Lock string `json:"lock"`
+	// Journal is what an unfinished change noted in the cluster.
+	Journal string `json:"journal"`
+	// OwesQueues means that queues given up with a node are not declared again yet.
+	OwesQueues bool `json:"owes_queues"`
+	// Claims names the membership resource that answers for each node.
+	Claims map[NodeName]string `json:"claims"`
+}
+
+// Host is what the node's machine shows without asking the VM.
+type Host struct {
+	CookieFile CookieFile
+	// OtherData lists the data directories of other node names.
+	OtherData []string
+	// Controllable means that there is a way to stop and start the service.
+	Controllable bool
+}
+
+// Alarm is a resource alarm on the observed node.
+type Alarm struct {
+	Type     string `json:"type"`
+	Resource string `json:"resource"`
+}
+
+// Listener is a port that the observed node serves.
+type Listener struct {
+	Protocol  string `json:"protocol"`
+	Interface string `json:"interface"`
+	Port      int64  `json:"port"`
+}
+
+// Stability is how settled a feature flag is.
+type Stability string
+
+// The stabilities that decisions rest on.
+const (
+	Stable   Stability = "stable"
+	Required Stability = "required"
+)
+
+// KhepriFlag moves a cluster's metadata from Mnesia to Khepri.
+const KhepriFlag = "khepri_db"
+
+// Flag is a feature flag that the node supports.
+type Flag struct {
+	Enabled   bool      `json:"enabled"`
+	Stability Stability `json:"stability"`
+	// Core flags come with the server rather than with a plugin.
+	Core bool `json:"core"`
+}
+
+// Discovery is the node's peer discovery setting.
+type Discovery struct {
+	// Dynamic backends ask a registry, whose answer the node does not keep.
+	Dynamic bool       `json:"dynamic"`
+	Nodes   []NodeName `json:"nodes"`
+}
