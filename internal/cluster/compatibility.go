@@ -1,0 +1,121 @@
+package cluster
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-version"
+
+	"terraform-provider-rabbitmq/internal/rabbitmq"
+)
+
+// checkCompatible names what would make a join fail, before anything is erased.
+func (p *planner) checkCompatible(name Name) {
+	joiner, cluster := p.world[name], p.anchor()
+	var reasons []string
+	if name.IsLong() != p.cluster.anchor.IsLong() {
+		reasons = append(reasons, fmt.Sprintf("short and long names cannot mix, and %s has the other kind: set RABBITMQ_USE_LONGNAME "+
+			"alike on all nodes", p.cluster.anchor))
+	}
+	if joiner.Distribution != cluster.Distribution {
+		reasons = append(reasons, fmt.Sprintf("its -proto_dist is %s and that of %s is %s: set it alike on all nodes",
+			joiner.Distribution, p.cluster.anchor, cluster.Distribution))
+	}
+	reasons = append(reasons, flagConflicts(joiner.Observation, cluster.Observation)...)
+	if len(reasons) > 0 {
+		p.block(found(Incompatible, name, "%s (RabbitMQ %s) cannot join %s (RabbitMQ %s on %s):%s",
+			name, joiner.Version, p.cluster.anchor, cluster.Version, cluster.Store, bullets(reasons)))
+	}
+	p.checkRAM(name)
+	p.canTakeCookie(name)
+}
+
+func flagConflicts(joiner, cluster rabbitmq.Observation) []string {
+	if joiner.Flags == nil || cluster.Flags == nil {
+		return nil
+	}
+	flags := func(of rabbitmq.Observation, test func(string, rabbitmq.Flag) bool) []string {
+		return slices.DeleteFunc(slices.Sorted(maps.Keys(of.Flags)), func(name string) bool {
+			return !of.Flags[name].Core || !test(name, of.Flags[name])
+		})
+	}
+	unknownTo := func(other rabbitmq.Observation) func(string, rabbitmq.Flag) bool {
+		return func(name string, flag rabbitmq.Flag) bool {
+			_, supported := other.Flags[name]
+			return flag.Enabled && !supported
+		}
+	}
+	var reasons []string
+	if names := flags(cluster, unknownTo(joiner)); len(names) > 0 {
+		reasons = append(reasons, "it is too old for the cluster's feature flags "+strings.Join(names, ", ")+": upgrade it")
+	}
+	required := flags(joiner, func(name string, flag rabbitmq.Flag) bool {
+		return flag.Stability == rabbitmq.Required && !cluster.Flags[name].Enabled
+	})
+	if slices.Contains(required, rabbitmq.KhepriFlag) {
+		reasons = append(reasons, "it runs only on Khepri, so joining would migrate the cluster from Mnesia as a side effect: enable "+
+			"khepri_db on the cluster first")
+	}
+	if len(required) > 0 {
+		reasons = append(reasons, "it requires the feature flags "+strings.Join(required, ", ")+", which the cluster has not enabled: "+
+			"set enable_feature_flags, and upgrade the cluster first if it lacks them")
+	}
+	// From 4.1, a join judges the joiner's flags as if it had been reset.
+	if names := flags(joiner, unknownTo(cluster)); len(names) > 0 && olderThan(joiner.Version, "4.1") {
+		reasons = append(reasons, "its first boot enabled the feature flags "+strings.Join(names, ", ")+", which the cluster lacks: "+
+			"upgrade the cluster in place, or boot the node blank with RABBITMQ_FEATURE_FLAGS set to the cluster's flags")
+	}
+	return reasons
+}
+
+func olderThan(running, series string) bool {
+	parsed, err := version.NewVersion(running)
+	return err == nil && parsed.Core().LessThan(version.Must(version.NewVersion(series)))
+}
+
+func (p *planner) checkRAM(name Name) bool {
+	if p.goal.RAM[name] && p.anchor().Store == rabbitmq.Khepri {
+		p.block(found(NoRAMNodes, name, "%s has ram = true, and the cluster runs on Khepri, where every node is a disc node. Remove "+
+			"the setting.", name))
+		return false
+	}
+	return true
+}
+
+// canTakeCookie reports whether a node can be given the cluster's cookie for good.
+func (p *planner) canTakeCookie(name Name) bool {
+	finding, blocked := p.world.cookieObstacle(name, p.anchor().LiveCookie)
+	if blocked {
+		finding.Detail = fmt.Sprintf("%s has a different cookie from %s. %s", name, p.cluster.anchor, finding.Detail)
+		p.block(finding)
+	}
+	return !blocked
+}
+
+// planFlags enables, one at a time, the stable flags that every member supports.
+func (p *planner) planFlags() bool {
+	if !p.goal.EnableFlags {
+		return true
+	}
+	for _, flag := range p.out.Cluster.PendingFlags {
+		p.step(EnableFlag{p.cluster.anchor, flag})
+	}
+	return true
+}
+
+// pendingFlags puts the move to Khepri last, since it depends on the others.
+func (w World) pendingFlags(cluster side) []string {
+	if len(cluster.nodes) < len(cluster.members) {
+		return nil
+	}
+	pending := slices.DeleteFunc(slices.Sorted(maps.Keys(w[cluster.anchor].Flags)), func(flag string) bool {
+		return w[cluster.anchor].Flags[flag].Enabled || slices.ContainsFunc(cluster.nodes, func(name Name) bool {
+			stability := w[name].Flags[flag].Stability
+			return stability != rabbitmq.Stable && stability != rabbitmq.Required
+		})
+	})
+	slices.SortStableFunc(pending, func(a, b string) int { return last(a == rabbitmq.KhepriFlag) - last(b == rabbitmq.KhepriFlag) })
+	return pending
+}

@@ -1,0 +1,253 @@
+package cluster
+
+import (
+	"slices"
+
+	"terraform-provider-rabbitmq/internal/rabbitmq"
+)
+
+// CookieGoal is one cookie on all of some nodes.
+type CookieGoal struct {
+	Nodes Names
+	// Former nodes are left as they are, but may still have the recorded cookie.
+	Former Names
+	// Value is the cookie that the nodes must get. It is zero when they keep
+	// theirs, or get Fresh.
+	Value rabbitmq.Cookie
+	// Rotate asks for a cookie other than the recorded one.
+	Rotate bool
+	// Fresh is a new random cookie, used if one is called for.
+	Fresh rabbitmq.Cookie
+	// Recorded recognises the cookie in state. It is nil before the first apply.
+	Recorded func(rabbitmq.Cookie) bool
+
+	// Replacing, Scope, Changing and Applying mean what they do in Goal.
+	Replacing Names
+	Scope     Names
+	Changing  bool
+	Applying  bool
+}
+
+// PlanCookie decides how to put one cookie on the nodes. It runs before the
+// cluster's guards, so it leaves to the join any node that might be refused there.
+func PlanCookie(world World, goal CookieGoal) Outcome {
+	p := &planner{world: world, stock: stock{world: world}, sides: world.sides(nil), goal: Goal{
+		Nodes: goal.Nodes, Replacing: goal.Replacing, Scope: goal.Scope, Changing: goal.Changing, Applying: goal.Applying,
+	}}
+	p.planCookie(goal)
+	if p.stock.wanted {
+		return Outcome{NeedsInventory: true}
+	}
+	return p.conclude()
+}
+
+func (p *planner) planCookie(goal CookieGoal) {
+	p.checkMachines()
+	if job, busy := p.world.job(); busy {
+		p.wait(0, job)
+		return
+	}
+	for _, name := range goal.Nodes.Without(p.held...) {
+		if p.world[name].Host == nil || p.world.in(rabbitmq.Starting, rabbitmq.Stopping)(name) {
+			p.awaitMachine(name, goal.Rotate)
+		}
+	}
+	if goal.Applying && len(p.out.Steps) > 0 {
+		return
+	}
+	sides := slices.DeleteFunc(slices.Clone(p.sides), func(s side) bool { return len(s.nodes.Where(goal.Nodes.With(goal.Former...).Has)) == 0 })
+	slices.SortStableFunc(sides, func(a, b side) int { return len(b.members) - len(a.members) })
+	cookie := p.chooseCookie(goal, sides)
+	p.out.Cookie = cookie
+	lacking := goal.Nodes.Where(func(name Name) bool { return p.world[name].Host != nil && !p.world.hasCookie(name, cookie) })
+	if cookie.IsZero() || len(lacking) == 0 {
+		return
+	}
+
+	step := SetCookie{Cookie: cookie}
+	spared, decided := p.sparedByCookie(goal, sides)
+	for _, name := range lacking {
+		if spared.Has(name) {
+			p.warn(found(CookieLeftToJoin, name, "%s has data that the cluster lacks, or a member's name without being that member, so "+
+				"its cookie is left as it is. It gets the cookie when it joins.", name))
+			if !decided && p.world[name].Host.CookieFile.Staged != cookie && goal.Scope.Has(name) {
+				step.StageOnly = append(step.StageOnly, name)
+			}
+			continue
+		}
+		if finding, blocked := p.world.cookieObstacle(name, cookie); blocked {
+			p.block(finding)
+		}
+		p.checkWholeCluster(name, cookie, goal)
+		if p.task(TaskSetCookie, name) {
+			step.Nodes = append(step.Nodes, name)
+		}
+	}
+	if len(step.Nodes)+len(step.StageOnly) > 0 {
+		p.step(step)
+	}
+}
+
+// awaitMachine waits for a new machine, but not for long for a known member.
+func (p *planner) awaitMachine(name Name, rotating bool) {
+	finding, _ := p.world.trouble(name)
+	switch {
+	case finding.Title == "":
+		finding = found(Unreachable, name, "%s is %s.", name, p.world.phase(name))
+	case rotating && !p.goal.Applying && !p.goal.Replacing.Has(name):
+		p.block(found(CookieBlocked, name, "A rotation has to reach every node, or the one left out could not rejoin. %s", finding.Detail))
+	}
+	p.stepIfInScope(name, Wait{Finding: finding})
+}
+
+// cookiesOf returns a node's cookies, the one in force first.
+func (w World) cookiesOf(name Name) []rabbitmq.Cookie {
+	cookies := []rabbitmq.Cookie{w[name].LiveCookie}
+	if override := w[name].CookieOverride; override != nil {
+		cookies = append(cookies, override.Cookie)
+	}
+	if host := w[name].Host; host != nil {
+		cookies = append(cookies, host.CookieFile.Cookie)
+	}
+	return slices.DeleteFunc(cookies, rabbitmq.Cookie.IsZero)
+}
+
+func (p *planner) chooseCookie(goal CookieGoal, sides []side) rabbitmq.Cookie {
+	if !goal.Value.IsZero() {
+		return goal.Value
+	}
+	var staged, held, inForce []rabbitmq.Cookie
+	clustered := goal.Nodes.Where(func(name Name) bool { return len(p.world[name].Members) > 1 })
+	if len(sides) > 0 && len(sides[0].members) > 1 {
+		clustered = sides[0].nodes
+	}
+	for _, name := range goal.Nodes.With(clustered...).With(goal.Former...) {
+		own := p.world.cookiesOf(name)
+		held = append(held, own...)
+		if len(own) > 0 && (len(clustered) == 0 || clustered.Has(name)) {
+			inForce = append(inForce, own[0])
+		}
+		if host := p.world[name].Host; host != nil && !host.CookieFile.Staged.IsZero() {
+			staged = append(staged, host.CookieFile.Staged)
+		}
+	}
+
+	shared := len(inForce) == len(goal.Nodes) && len(slices.Compact(slices.Clone(inForce))) == 1
+	// Nodes that cannot be asked, or that are still finding each other, may be a cluster.
+	mayBeCluster := shared && len(goal.Nodes) > 1 && len(goal.Nodes.Where(p.world.in(rabbitmq.Running))) < len(goal.Nodes)
+	pinned := shared && p.world[goal.Nodes[0]].CookieOverride != nil
+	if goal.Recorded != nil && !goal.Rotate {
+		if i := slices.IndexFunc(held, goal.Recorded); i >= 0 {
+			return held[i]
+		}
+		// With the recorded cookie out of reach, only a cluster can say what replaced it.
+		if len(clustered) == 0 && len(goal.Nodes.Where(func(name Name) bool { return p.world[name].Host == nil })) > 0 {
+			return rabbitmq.Cookie{}
+		}
+	}
+	if !goal.Rotate && (len(clustered) > 0 || mayBeCluster || pinned) {
+		return commonest(inForce)
+	}
+	// A staged cookie is the one that an interrupted run had chosen.
+	for _, cookie := range staged {
+		if goal.Recorded == nil || !goal.Recorded(cookie) {
+			return cookie
+		}
+	}
+	return goal.Fresh
+}
+
+func commonest(cookies []rabbitmq.Cookie) rabbitmq.Cookie {
+	var best rabbitmq.Cookie
+	votes := map[rabbitmq.Cookie]int{}
+	for _, cookie := range cookies {
+		if votes[cookie]++; votes[cookie] > votes[best] {
+			best = cookie
+		}
+	}
+	return best
+}
+
+// sparedByCookie returns the nodes that are neither of the surviving side nor
+// blank, and whether it is clear which side survives.
+func (p *planner) sparedByCookie(goal CookieGoal, sides []side) (spared Names, decided bool) {
+	if len(sides) == 0 {
+		return nil, true
+	}
+	candidates := slices.DeleteFunc(slices.Clone(sides), func(s side) bool {
+		return goal.Recorded == nil || !slices.ContainsFunc(s.nodes, func(name Name) bool {
+			return slices.ContainsFunc(p.world.cookiesOf(name), goal.Recorded)
+		})
+	})
+	if len(candidates) == 0 {
+		candidates = sides
+	}
+	survivor, decided := beside(candidates, p.stock.isBlank)
+	if !decided {
+		survivor = candidates[0]
+	}
+	for _, its := range sides {
+		// Khepri would take a blank node under a member's name for that member.
+		impostor := its.anchor != survivor.anchor && len(its.nodes.Where(survivor.members.Has)) > 0
+		if impostor || (!decided || its.anchor != survivor.anchor) && !p.stock.isBlank(its, survivor) {
+			spared = spared.With(its.nodes...)
+		}
+	}
+	return spared, decided
+}
+
+// hasCookie reports whether a node has cookie now and after a restart.
+func (w World) hasCookie(name Name, cookie rabbitmq.Cookie) bool {
+	node := w[name]
+	if node.Host == nil {
+		return false
+	}
+	file := node.Host.CookieFile
+	return file.Cookie == cookie && (file.Private || file.Mounted) && file.Staged.IsZero() && (!node.Phase.Answers() || node.LiveCookie == cookie) &&
+		(node.CookieOverride == nil || node.CookieOverride.Cookie == cookie)
+}
+
+// cookieObstacle says what would undo or prevent giving a node cookie.
+func (w World) cookieObstacle(name Name, cookie rabbitmq.Cookie) (Finding, bool) {
+	switch node := w[name]; {
+	case node.CookieOverride != nil && node.CookieOverride.Cookie != cookie:
+		return found(CookieBlocked, name, "%s takes its cookie from %s, which wins over the file and would undo the change at its next "+
+			"restart. Put the cookie in the file, remove that setting and restart the node, or set the wanted cookie there.",
+			name, node.CookieOverride.Source), true
+	case node.Host != nil && node.Host.CookieFile.Mounted && node.Host.CookieFile.Cookie != cookie:
+		return found(CookieBlocked, name, "The cookie file of %s, %s, is mounted from outside. Change it at its source.",
+			name, node.Host.CookieFile.Path), true
+	}
+	return Finding{}, false
+}
+
+// checkWholeCluster refuses to take a member's cookie away from members that
+// this run cannot give the new one.
+func (p *planner) checkWholeCluster(name Name, cookie rabbitmq.Cookie, goal CookieGoal) {
+	node := p.world[name]
+	others := Names(node.Members).Without(name)
+	hasIt := func(member Name) bool {
+		own := p.world.cookiesOf(member)
+		return len(own) > 0 && own[0] == cookie
+	}
+	if hasIt(name) || !goal.Rotate && goal.Recorded != nil && slices.ContainsFunc(others, hasIt) {
+		return
+	}
+	for _, member := range others {
+		var finding Finding
+		switch {
+		case hasIt(member):
+			continue
+		case !goal.Nodes.Has(member):
+			finding = found(CookieBlocked, member, "%s is a member of the cluster and is not in nodes, so it would be left with the old "+
+				"cookie. List it, or remove it from the cluster first.", member)
+		case p.world[member].Problem != nil && !goal.Scope.Has(member):
+			finding = found(CookieBlocked, member, "%s is a member and cannot be reached, so it would be left with the old cookie.", member)
+		default:
+			continue
+		}
+		if !p.blocked {
+			p.blockAll(finding)
+		}
+	}
+}

@@ -1,0 +1,197 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"terraform-provider-rabbitmq/internal/rabbitmq"
+)
+
+// execute runs one step. Whether it worked is for the next look to say.
+func (r *run) execute(ctx context.Context, step Step) error {
+	node := func(name Name) *rabbitmq.Node { return r.seen.access[name] }
+	switch s := step.(type) {
+	case Start:
+		return all(s.Nodes, func(name Name) error { return r.start(ctx, name) })
+	case SetCookie:
+		return r.setCookie(ctx, s)
+	case Erase:
+		return r.erase(ctx, s)
+	case Wipe:
+		return r.wipe(ctx, s.Node)
+	case Join:
+		if err := r.checkPaths(ctx, s.Paths); err != nil {
+			return err
+		}
+		return node(s.Node).Join(ctx, s.Through, s.RAM)
+	case MoveReplicas:
+		return r.moveReplicas(ctx, s)
+	case ResizeCoordinator:
+		return node(s.Through).ResizeCoordinator(ctx, s.Nodes)
+	case Forget:
+		aside, err := node(s.Through).Remove(ctx, s.Removal)
+		if s.Consent {
+			r.noteCopy(s.Leaver, aside)
+		}
+		return err
+	case Recover:
+		if err := node(s.Node).Recover(ctx, s.Recovery); err != nil {
+			return err
+		}
+		return r.awaitPhase(ctx, s.Node, "finish its boot", func(phase rabbitmq.Phase) bool { return phase == rabbitmq.Running })
+	case Drain:
+		if s.Briefly {
+			r.drained = r.drained.With(s.Node)
+		}
+		return node(s.Node).Drain(ctx)
+	case Revive:
+		return node(s.Node).Revive(ctx)
+	case Restart:
+		return r.restart(ctx, s.Node)
+	case SetType:
+		return node(s.Node).SetRAM(ctx, s.RAM)
+	case Rebalance:
+		return node(s.Through).Rebalance(ctx)
+	case Rename:
+		return node(s.Through).SetClusterName(ctx, s.To)
+	case EnableFlag:
+		return node(s.Through).EnableFlag(ctx, s.Flag)
+	case SetClaims:
+		return node(s.Through).SetClaims(ctx, s.Claims)
+	case Record:
+		return node(s.Through).SetJournal(ctx, s.Journal.encode())
+	case Finish:
+		return node(s.Through).Finish(ctx)
+	}
+	panic(fmt.Sprintf("no way to run %T", step))
+}
+
+// all runs work on the nodes at once, and names those on which it failed.
+func all(names Names, work func(Name) error) error {
+	results := each(names, work)
+	var failures []error
+	for _, name := range names {
+		if results[name] != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", name, results[name]))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (r *run) start(ctx context.Context, name Name) error {
+	if r.seen.world.phase(name) == rabbitmq.Stopped {
+		return r.seen.access[name].StartApp(ctx)
+	}
+	return r.startService(ctx, name)
+}
+
+func (r *run) startService(ctx context.Context, name Name) error {
+	if err := r.fleet.Nodes[name].StartService(ctx); err != nil {
+		return err
+	}
+	return r.awaitPhase(ctx, name, "start", func(phase rabbitmq.Phase) bool { return phase != rabbitmq.Down })
+}
+
+func (r *run) awaitPhase(ctx context.Context, name Name, verb string, reached func(rabbitmq.Phase) bool) error {
+	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); {
+		if reached(observe(ctx, r.seen.access[name]).Phase) {
+			return nil
+		}
+		if !Sleep(ctx, 300*time.Millisecond) {
+			return ctx.Err()
+		}
+	}
+	return fmt.Errorf("the node did not %s; its log says why", verb)
+}
+
+// restart is not cut short by an interruption, which would leave the node down.
+func (r *run) restart(ctx context.Context, name Name) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Minute)
+	defer cancel()
+	if err := r.fleet.Nodes[name].StopService(ctx, rabbitmq.Running); err != nil {
+		return err
+	}
+	r.drained = r.drained.Without(name)
+	return r.startService(ctx, name)
+}
+
+func (r *run) setCookie(ctx context.Context, s SetCookie) error {
+	machine := func(name Name) *rabbitmq.Node { return r.fleet.Nodes[name] }
+	if unreachable := s.Nodes.Where(func(name Name) bool { return r.seen.world[name].Host == nil }); len(unreachable) > 0 {
+		return fmt.Errorf("the machine of %s cannot be reached", unreachable)
+	}
+	if err := all(s.Nodes.With(s.StageOnly...), func(name Name) error { return machine(name).StageCookie(ctx, s.Cookie) }); err != nil {
+		return err
+	}
+	err := all(s.Nodes, func(name Name) error {
+		return machine(name).SwitchCookie(ctx, r.seen.world[name].Observation, s.Cookie)
+	})
+	if err != nil {
+		return err
+	}
+	apart := NamesOf(r.fleet.Nodes).Where(func(name Name) bool {
+		node := r.seen.world[name]
+		return node.Phase != rabbitmq.Stopped && slices.Contains(slices.Collect(maps.Values(node.Peers)), rabbitmq.Disconnected)
+	})
+	return all(apart, func(name Name) error { return r.seen.access[name].Reconnect(ctx) })
+}
+
+func (r *run) erase(ctx context.Context, s Erase) error {
+	if err := r.checkPaths(ctx, s.Paths); err != nil {
+		return err
+	}
+	r.stopped = r.stopped.With(s.Paths.Joiners.Where(s.nodes().Has).Where(r.seen.world.in(rabbitmq.Running))...)
+	sides := map[Name]rabbitmq.Erasure{}
+	for _, side := range s.Sides {
+		sides[side.Nodes[0]] = side
+	}
+	type erased struct {
+		copies map[Name]string
+		err    error
+	}
+	results := each(NamesOf(sides), func(name Name) erased {
+		copies, err := r.seen.access[name].Erase(ctx, sides[name])
+		return erased{copies, err}
+	})
+	for _, first := range NamesOf(sides) {
+		for _, name := range sides[first].Consented {
+			r.noteCopy(name, results[first].copies[name])
+		}
+	}
+	return all(NamesOf(sides), func(name Name) error { return results[name].err })
+}
+
+func (r *run) wipe(ctx context.Context, name Name) error {
+	node := r.fleet.Nodes[name]
+	// A supervisor may be restarting even a node that looks down.
+	if err := node.StopService(ctx, r.seen.world.phase(name)); err != nil {
+		return err
+	}
+	aside, err := node.SetAside(ctx)
+	r.noteCopy(name, aside)
+	return err
+}
+
+// noteCopy is rule 2. A node's first copy is the one with its data.
+func (r *run) noteCopy(name Name, path string) {
+	if path != "" {
+		r.keepNotes([]Finding{found(DataMovedAside, name, "The data of %s is now at %s on its machine. Delete it when you no longer "+
+			"need it; the troubleshooting guide says how to restore it.", name, path)})
+	}
+}
+
+func (r *run) moveReplicas(ctx context.Context, s MoveReplicas) error {
+	failures, err := r.seen.access[s.Through].MoveReplicas(ctx, s.Moves)
+	if err != nil || len(failures) == 0 {
+		return err
+	}
+	var items []string
+	for _, id := range slices.Sorted(maps.Keys(failures)) {
+		items = append(items, fmt.Sprintf("%s: %s", id, failures[id]))
+	}
+	return errors.New(bullets(items))
+}

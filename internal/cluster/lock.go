@@ -1,0 +1,101 @@
+package cluster
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	"terraform-provider-rabbitmq/internal/rabbitmq"
+)
+
+// A killed run's lock ends with its lease.
+const (
+	lease      = 20 * time.Second
+	renewEvery = 5 * time.Second
+)
+
+// lock is one run's hold on a cluster (rule 9). It is held in every VM that
+// answers, so that any two runs meet in at least one.
+type lock struct {
+	token string
+
+	mu   sync.Mutex
+	held map[Name]*rabbitmq.Node
+}
+
+func (w World) lockedByOther(token string) (Finding, bool) {
+	for _, name := range NamesOf(w) {
+		if holder := w[name].Lock; holder != "" && holder != token {
+			return found(Busy, "", "Another run holds the cluster's lock, on %s. The lock of a run that was killed ends within %s.", name, lease), true
+		}
+	}
+	return Finding{}, false
+}
+
+// missing returns the VMs that answer and do not hold the lock.
+func (l *lock) missing(world World) Names {
+	return NamesOf(world).Where(func(name Name) bool { return world.phase(name).Answers() && world[name].Lock != l.token })
+}
+
+// take reports whether every one of the nodes now holds the lock.
+func (l *lock) take(ctx context.Context, s survey, names Names) bool {
+	ctx, cancel := context.WithTimeout(ctx, observeLimit)
+	defer cancel()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	all := true
+	for name, won := range each(names, func(name Name) bool {
+		won, err := s.access[name].Lock(ctx, l.token, lease)
+		return won && err == nil
+	}) {
+		l.held[name], all = s.access[name], all && won
+	}
+	return all
+}
+
+// follow keeps up with the way to each node, which changes as peers come and go.
+func (l *lock) follow(s survey) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for name := range l.held {
+		if s.world.phase(name).Answers() {
+			l.held[name] = s.access[name]
+		}
+	}
+}
+
+// tell ignores failures: a share that is lost shows in the next observation,
+// and one that is not released ends with its lease.
+func (l *lock) tell(ctx context.Context, limit time.Duration, call func(context.Context, *rabbitmq.Node) error) {
+	l.mu.Lock()
+	held := maps.Clone(l.held)
+	l.mu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	each(NamesOf(held), func(name Name) error { return call(ctx, held[name]) })
+}
+
+// keep renews the lock until ctx ends.
+func (l *lock) keep(ctx context.Context) {
+	for Sleep(ctx, renewEvery) {
+		l.tell(ctx, observeLimit, func(ctx context.Context, node *rabbitmq.Node) error { return node.Renew(ctx, l.token, lease) })
+	}
+}
+
+func (l *lock) release(ctx context.Context) {
+	l.tell(context.WithoutCancel(ctx), observeLimit, func(ctx context.Context, node *rabbitmq.Node) error { return node.Unlock(ctx, l.token) })
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	clear(l.held)
+}
+
+// Sleep reports whether the time passed before ctx ended.
+func Sleep(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(duration):
+		return true
+	}
+}

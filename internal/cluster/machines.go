@@ -1,0 +1,225 @@
+package cluster
+
+import (
+	"fmt"
+	"time"
+
+	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/transport"
+)
+
+// checkMachines finds the declared nodes that waiting cannot bring within reach.
+func (p *planner) checkMachines() {
+	for _, name := range p.goal.Nodes.Without(p.goal.Replacing...) {
+		if finding, lasting := p.world.trouble(name); lasting {
+			p.block(finding)
+		} else if finding.Title != "" && !p.goal.Maintenance.Has(name) {
+			p.warn(finding)
+		}
+	}
+	for _, name := range p.goal.Peers {
+		if finding, _ := p.world.trouble(name); finding.Title != "" {
+			p.warn(finding)
+		}
+	}
+}
+
+// trouble says why a node's machine is of no use, and whether that will last.
+func (w World) trouble(name Name) (finding Finding, lasting bool) {
+	switch node := w[name]; {
+	case node.AnswersAs != "":
+		return found(WrongNode, name, "The machine given for %s runs %s. Correct the address, or use the name that the node has: "+
+			"it is case-sensitive, and a short name differs from a long one.", name, node.AnswersAs), true
+	case node.Phase == rabbitmq.LockedOut:
+		return found(LockedOut, name, "%s runs, but accepts neither the cookie in %s nor that of another node (%v). If the file "+
+			"changed after the node started, restart its service. If it uses TLS or IPv6 for distribution, give its CLI the same "+
+			"settings, in rabbitmq-env.conf or in env.", name, node.Host.CookieFile.Path, node.Problem), true
+	case node.Problem != nil:
+		return found(Unreachable, name, "%s: %v. Nothing is removed for being unreachable; if the machine is gone for good, take it "+
+			"out of the configuration.", name, node.Problem), transport.IsPermanent(node.Problem)
+	}
+	return Finding{}, false
+}
+
+// job finds a command that still runs, which is waited for and not repeated.
+func (w World) job() (Finding, bool) {
+	for _, name := range NamesOf(w) {
+		if label := w[name].Job; label != "" {
+			return found(Busy, name, "%s still runs %s.", name, label), true
+		}
+	}
+	return Finding{}, false
+}
+
+// start starts nodes, in one step with any others.
+func (p *planner) start(names Names) {
+	names = names.Where(func(name Name) bool { return p.task(TaskStart, name) })
+	if len(names) == 0 {
+		return
+	}
+	for i, step := range p.out.Steps {
+		if earlier, ok := step.(Start); ok {
+			p.out.Steps[i] = Start{earlier.Nodes.With(names...)}
+			return
+		}
+	}
+	p.step(Start{names})
+}
+
+// await waits for a node that is on its way, if the change is about it.
+func (p *planner) await(name Name) {
+	var finding Finding
+	var limit time.Duration
+	switch node := p.world[name]; p.world.phase(name) {
+	case rabbitmq.Unreachable:
+		if finding, _ = p.world.trouble(name); finding.Title == "" {
+			finding = found(Unreachable, name, "%s is not known yet.", name)
+			p.stepIfInScope(name, Wait{Finding: finding})
+			return
+		}
+	case rabbitmq.Down:
+		if node.Host.Controllable {
+			return
+		}
+		finding, limit = found(CannotControl, name, "%s does not run, and its machine has neither systemd nor RabbitMQ's init "+
+			"script. Start it, or set its start_command and stop_command.", name), patience
+	case rabbitmq.Starting, rabbitmq.Stopping, rabbitmq.Booting:
+		finding = found(WaitsForPeers, name, "%s is %s.", name, node.Phase)
+		if awaited := p.awaited(name); len(awaited) > 0 && len(p.up) == 0 {
+			finding.Detail = fmt.Sprintf("%s is booting, and waits for %s (%s). It keeps its data. Bring them back. If they are gone "+
+				"for good, take them out of nodes and set recover_from.", name, awaited, bootWait(node.Store))
+			limit = patience
+		}
+	default:
+		return
+	}
+	if !p.held.Has(name) {
+		p.warn(finding)
+		p.stepIfInScope(name, Wait{finding, limit})
+	}
+}
+
+func (p *planner) stepIfInScope(name Name, step Step) {
+	if p.goal.Scope.Has(name) || p.journal.restarting(name) {
+		p.step(step)
+	}
+}
+
+// awaited are the members that a booting node has not found.
+func (p *planner) awaited(name Name) Names {
+	return Names(p.world[name].Members).Without(name).Where(func(peer Name) bool {
+		return !p.world.in(rabbitmq.Booting, rabbitmq.Running)(peer) || !Names(p.world[peer].Members).Has(name)
+	})
+}
+
+func bootWait(store rabbitmq.Store) string {
+	if store == rabbitmq.Khepri {
+		return "Khepri needs a majority to elect a leader"
+	}
+	return "timeout_waiting_for_tables: Mnesia needs the node that stopped last"
+}
+
+// resting reports whether the node is in maintenance, by configuration or by hand.
+func (p *planner) resting(name Name) bool {
+	byHand := p.drained(name) && !p.goal.Reviving.Has(name) && !p.journal.restarting(name)
+	return p.goal.Maintenance.Has(name) || byHand
+}
+
+func (p *planner) drained(name Name) bool { return Names(p.anchor().Drained).Has(name) }
+
+// planStarts gets every declared node to run, so that it can be judged.
+func (p *planner) planStarts() bool {
+	if !p.hasQuorum() && p.planMetadataRecovery() {
+		return false
+	}
+	cookie := p.anchor().LiveCookie
+	var needCookie, off, coming Names
+	for _, name := range p.goal.Nodes.Without(p.up...) {
+		node, listed := p.world[name], p.cluster.members.Has(name)
+		remembers := len(p.cluster.nodes.Without(name).Where(Names(node.Members).Has)) > 0
+		switch {
+		case p.resting(name):
+			if !listed {
+				p.warn(found(InMaintenance, name, "%s is not a member, and is not joined while maintenance is true.", name))
+			}
+		case p.held.Has(name), p.world.erased(name), node.Phase == rabbitmq.Running && !p.cluster.nodes.Has(name):
+		case !listed && remembers:
+			p.planForgotten(name)
+		case !listed && p.goal.Consent.Has(name) && node.HasData && p.world.startable(name):
+			p.giveUp(name)
+		case p.lacksCookie(name, remembers):
+			if p.task(TaskStart, name) && p.canTakeCookie(name) {
+				needCookie = append(needCookie, name)
+			}
+		case p.world.startable(name):
+			off = append(off, name)
+		default:
+			coming = append(coming, name)
+		}
+	}
+	if len(needCookie) > 0 {
+		p.step(SetCookie{Nodes: needCookie, Cookie: cookie})
+	}
+	p.start(off)
+	// A member that waits for a majority must not keep a leaver from supplying it.
+	if !p.hasQuorum() {
+		p.start(p.leavers.Where(p.cluster.members.Has).Without(p.strangers...).Where(p.world.startable))
+	}
+	for _, name := range coming {
+		p.await(name)
+	}
+	return true
+}
+
+// lacksCookie reports whether only the cookie keeps a node from its cluster.
+func (p *planner) lacksCookie(name Name, remembers bool) bool {
+	node, cookie := p.world[name], p.anchor().LiveCookie
+	switch {
+	case node.Host == nil:
+		return false
+	case node.Phase.Answers():
+		return remembers && node.LiveCookie != cookie
+	case node.Phase != rabbitmq.Down || node.CookieOverride != nil:
+		return false
+	}
+	file := node.Host.CookieFile
+	return (remembers || p.goal.Discovery && !node.HasData) && (file.Cookie != cookie || !file.Private)
+}
+
+func (p *planner) planForgotten(name Name) {
+	if p.goal.Consent.Has(name) {
+		p.giveUp(name)
+		return
+	}
+	p.block(found(Forgotten, name, "%s thinks it's clustered with %s, but they disagree: it was forgotten while it kept its data. "+
+		"On Mnesia its boot fails with inconsistent_cluster, and on Khepri it waits for a leader for ever. Its data cannot be read "+
+		"in this state. To move it aside and rejoin, list the node in allow_data_loss_on.", name, Names(p.world[name].Members).Without(name)))
+	p.task(TaskRejoin, name)
+}
+
+// giveUp erases a node that does not run, and has consent.
+func (p *planner) giveUp(name Name) {
+	switch node := p.world[name]; {
+	case !p.task(TaskRejoin, name):
+	case node.Phase == rabbitmq.Stopped:
+		p.step(Erase{Sides: []rabbitmq.Erasure{{Nodes: Names{name}, Consented: Names{name}}}})
+	case !p.world.in(rabbitmq.Down, rabbitmq.Booting)(name):
+		p.await(name)
+	case p.canControl(name):
+		p.step(Wipe{name})
+	}
+}
+
+func (p *planner) canControl(name Name) bool {
+	node := p.world[name]
+	if node.Host != nil && node.Host.Controllable {
+		return true
+	}
+	if finding, _ := p.world.trouble(name); node.Host == nil && finding.Title != "" {
+		p.block(finding)
+	} else if node.Host != nil {
+		p.block(found(CannotControl, name, "The service of %s has to be stopped and started, and its machine has neither systemd nor "+
+			"RabbitMQ's init script. Set its start_command and stop_command.", name))
+	}
+	return false
+}

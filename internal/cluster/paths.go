@@ -1,0 +1,111 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"terraform-provider-rabbitmq/internal/rabbitmq"
+)
+
+// Paths are the connections that a join needs: between each joiner and every
+// other node, in both directions.
+type Paths struct {
+	Joiners, Members Names
+	SkipStreams      bool
+}
+
+// checkPaths tells apart the faults that RabbitMQ reports alike. A name may
+// take the whole timeout to appear in DNS; a blocked port gets one more try.
+func (r *run) checkPaths(ctx context.Context, paths Paths) error {
+	if paths.Joiners = paths.Joiners.Without(r.checked...); len(paths.Joiners) == 0 {
+		return nil
+	}
+	for retried := false; ; {
+		faults, dnsOnly, err := r.probe(ctx, paths)
+		switch {
+		case err != nil:
+			return err
+		case len(faults) == 0:
+			r.checked, r.waiting = r.checked.With(paths.Joiners...), Wait{}
+			return nil
+		}
+		finding := found(NoPath, paths.Joiners[0], "Nothing was erased, because a join would fail:%s", bullets(faults))
+		if !dnsOnly && retried {
+			return refusal{finding}
+		}
+		retried = retried || !dnsOnly
+		r.wait(ctx, Wait{Finding: finding})
+		if !Sleep(ctx, time.Second) {
+			return ctx.Err()
+		}
+	}
+}
+
+func (r *run) probe(ctx context.Context, paths Paths) (faults []string, dnsOnly bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	nodes := paths.Joiners.With(paths.Members...)
+	targetsOf := func(name Name) Names {
+		if paths.Joiners.Has(name) {
+			return nodes.Without(name)
+		}
+		return paths.Joiners
+	}
+
+	var mu sync.Mutex
+	endpoints := map[Name]rabbitmq.Endpoint{}
+	if err := all(nodes, func(name Name) error {
+		endpoint, err := r.seen.access[name].Listen(ctx, r.seen.world[name].Distribution, len(targetsOf(name)))
+		mu.Lock()
+		defer mu.Unlock()
+		endpoints[name] = endpoint
+		return err
+	}); err != nil {
+		return nil, false, err
+	}
+
+	dnsOnly = true
+	err = all(nodes, func(from Name) error {
+		ports := map[Name]int{}
+		for _, to := range targetsOf(from) {
+			ports[to] = endpoints[to].StreamPort * last(!paths.SkipStreams)
+		}
+		found, err := r.seen.access[from].Probe(ctx, r.seen.world[from].Distribution, ports)
+		mu.Lock()
+		defer mu.Unlock()
+		for to, path := range found {
+			if path.Stage != rabbitmq.StageReached {
+				faults = append(faults, describeFault(from, to, path, endpoints[to]))
+				dnsOnly = dnsOnly && path.Stage == rabbitmq.StageResolve
+			}
+		}
+		return err
+	})
+	slices.Sort(faults)
+	return faults, dnsOnly, err
+}
+
+func describeFault(from, to Name, path rabbitmq.Path, target rabbitmq.Endpoint) string {
+	own := slices.DeleteFunc(slices.Clone(target.Addresses), func(text string) bool {
+		address, err := netip.ParseAddr(text)
+		return err != nil || address.IsLinkLocalUnicast() || address.IsLoopback() && from.Host() != to.Host()
+	})
+	blocked := fmt.Sprintf("%s cannot connect to %s at %s on", from, to, path.Address)
+	switch {
+	case path.Stage == rabbitmq.StageResolve:
+		return fmt.Sprintf("%s cannot resolve %q, the host of %s. Add it to DNS or to the hosts file there.", from, to.Host(), to)
+	case path.Stage == rabbitmq.StageIdentity || !slices.Contains(own, path.Address):
+		return fmt.Sprintf("%s resolves %q to %s, and does not find %s there on port %d; that node's addresses are %v. Correct DNS or "+
+			"the hosts file, or forward the port.", from, to.Host(), path.Address, to, path.Port, own)
+	case path.Stage == rabbitmq.StageEpmd:
+		return fmt.Sprintf("%s the epmd port, %d. Open it between the nodes.", blocked, path.Port)
+	case path.Stage == rabbitmq.StageDistribution:
+		return fmt.Sprintf("%s the distribution port, %d. Open it between the nodes.", blocked, path.Port)
+	}
+	return fmt.Sprintf("%s the stream replication ports, %d to %d (tried %d). Open them between the nodes, or set "+
+		"check_stream_ports = false if the cluster will have no streams.", blocked, target.StreamRange[0], target.StreamRange[1], path.Port)
+}

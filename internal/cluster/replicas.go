@@ -1,0 +1,137 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"terraform-provider-rabbitmq/internal/rabbitmq"
+)
+
+// least is the number of replicas that a queue is grown to.
+func least(queue rabbitmq.Queue, minReplicas int) int {
+	return min(minReplicas, cmp.Or(max(queue.Asked, 0), minReplicas))
+}
+
+// recordGrowth notes the replica counts before a change can lower them.
+func (p *planner) recordGrowth() {
+	if p.journal.Growth != nil || len(p.replicated())+len(p.coordinator().members) == 0 {
+		return
+	}
+	p.journal.Growth = &Growth{MinReplicas: p.goal.MinReplicas, Had: map[rabbitmq.QueueID]int{}}
+	for _, g := range p.replicated() {
+		if len(g.members) > least(*g.queue, p.goal.MinReplicas) {
+			p.journal.Growth.Had[g.queue.ID] = len(g.members)
+		}
+	}
+	p.step(Record{p.cluster.anchor, p.journal})
+}
+
+// verdict is what one queue needs next. The zero value is nothing.
+type verdict struct {
+	move *rabbitmq.Move
+	// behind says what the queue waits for.
+	behind string
+	// stuck means that only a node's return can end the wait.
+	stuck bool
+}
+
+// planMoves makes one move for each queue that can take one, or else waits for
+// those that cannot yet. It reports whether any queue is unsettled.
+func (p *planner) planMoves(decide func(group) verdict) bool {
+	var moves []rabbitmq.Move
+	var behind []string
+	var limit time.Duration
+	for _, g := range p.replicated() {
+		switch v := decide(g); {
+		case v.move != nil:
+			moves = append(moves, *v.move)
+		case v.behind != "":
+			behind = append(behind, g.label+" "+v.behind)
+			if v.stuck {
+				limit = patience
+			}
+		}
+	}
+	switch {
+	case len(moves) > 0:
+		p.recordGrowth()
+		p.step(MoveReplicas{p.cluster.anchor, moves})
+	case len(behind) > 0:
+		p.step(Wait{found(ReplicasBehind, "", "Nothing more is changed until these have settled:%s", bullets(behind)), limit})
+	}
+	return len(moves)+len(behind) > 0
+}
+
+// dropGoneReplica costs no majority, since the replica does not vote any more.
+func (p *planner) dropGoneReplica(g group) verdict {
+	gone := g.members.Where(p.gone)
+	forced := p.goal.RecoverFrom != "" && g.queue.Kind == rabbitmq.Stream
+	switch {
+	case len(gone) == 0 || len(gone) == len(g.members):
+		return verdict{}
+	case g.hasLeader && g.online.isMajorityOf(g.members) || forced:
+		return verdict{move: &rabbitmq.Move{Queue: g.queue.ID, Node: gone[0]}}
+	case !g.members.Without(gone...).isMajorityOf(g.members):
+		return verdict{}
+	}
+	return verdict{behind: "has no leader", stuck: true}
+}
+
+// planReplicas grows every queue to its size, and moves it off the leavers.
+func (p *planner) planReplicas() {
+	leavers := p.leavers.Without(p.held...)
+	final := p.cluster.members.Without(leavers...)
+	hosts := p.working().Without(leavers...).Without(p.goal.Maintenance...)
+	p.planCoordinator(hosts)
+
+	growth := cmp.Or(p.journal.Growth, &Growth{MinReplicas: p.goal.MinReplicas})
+	load := map[Name]int{}
+	for _, g := range p.replicated() {
+		for _, name := range g.members {
+			load[name]++
+		}
+	}
+	var short []string
+	p.planMoves(func(g group) verdict {
+		if len(g.members.Where(p.gone)) > 0 {
+			return p.dropGoneReplica(g)
+		}
+		staying, going := g.members.Without(leavers...), g.members.Where(leavers.Has)
+		size := min(max(least(*g.queue, growth.MinReplicas), growth.Had[g.queue.ID]), len(final))
+		free := hosts.Without(g.members...)
+		if len(going) == 0 && !p.working().isMajorityOf(g.members) {
+			return verdict{}
+		}
+		if lagging := g.members.Where(p.working().Has).Without(g.serving...); len(lagging) > 0 {
+			return verdict{behind: fmt.Sprintf("waits for its replica on %s", lagging), stuck: len(lagging.Without(g.online...)) > 0}
+		}
+		if len(staying) < size && len(free) > 0 {
+			host := slices.MinFunc(free, func(a, b Name) int { return load[a] - load[b] })
+			load[host]++
+			return verdict{move: &rabbitmq.Move{Queue: g.queue.ID, Node: host, Add: true}}
+		}
+		if len(staying) < size {
+			short = append(short, fmt.Sprintf("%s has %d of %d", g.label, len(staying), size))
+		}
+		if len(going) == 0 {
+			return verdict{}
+		}
+		if rest := g.members.Without(going[0]); !g.serving.isMajorityOf(rest) {
+			return verdict{behind: fmt.Sprintf("would have no majority without %s", going[0]), stuck: true}
+		}
+		return verdict{move: &rabbitmq.Move{Queue: g.queue.ID, Node: going[0]}}
+	})
+	if len(short) > 0 && p.goal.Applying {
+		p.warn(found(UnderReplicated, "", "No running member could take these replicas:%sThe next change of membership adds them, or "+
+			"`rabbitmq-queues grow` does.", bullets(short)))
+	}
+}
+
+func (p *planner) planCoordinator(hosts Names) {
+	g := p.coordinator()
+	if len(g.online) > 0 && len(hosts.Without(g.members...))+len(g.members.Without(p.cluster.members...)) > 0 {
+		p.step(ResizeCoordinator{g.online[0], hosts})
+	}
+}

@@ -1,0 +1,107 @@
+package cluster
+
+// planRoll restarts the declared members one at a time.
+func (p *planner) planRoll() bool {
+	roll := p.journal.Roll
+	resuming := roll != nil && roll.Token == p.goal.RestartToken
+	if roll != nil && !resuming && len(p.goal.Nodes) > 0 && p.up.Has(roll.Current) && p.drained(roll.Current) && !p.goal.Maintenance.Has(roll.Current) {
+		p.step(Revive{roll.Current})
+	}
+	if p.goal.RestartToken == "" {
+		return true
+	}
+	if !resuming {
+		roll = &Roll{Token: p.goal.RestartToken, Before: map[Name]string{}}
+		for _, name := range p.up {
+			roll.Before[name] = p.world[name].Incarnation
+		}
+	}
+	pending := p.goal.Nodes.Where(func(name Name) bool { return p.up.Has(name) && roll.Before[name] == p.world[name].Incarnation })
+	for _, name := range p.goal.Nodes.Where(p.resting) {
+		p.warn(found(InMaintenance, name, "%s is drained, so it is not restarted.", name))
+		pending = pending.Without(name)
+	}
+	for _, name := range pending {
+		_ = p.checkSpareable(name, nil) && p.canControl(name) && p.checkRestartCookie(name)
+	}
+
+	switch {
+	case !resuming:
+		p.step(Record{p.cluster.anchor, Journal{Growth: p.journal.Growth, Roll: roll}})
+	case pending.Has(roll.Current):
+		p.planRestart(roll.Current, *roll)
+	case !p.awaitCatchUp(roll.Current):
+	case len(pending) > 0:
+		p.planRestart(pending[0], *roll)
+	default:
+		p.step(Rebalance{p.cluster.anchor})
+	}
+	return true
+}
+
+// checkRestartCookie refuses a restart from which the node could not rejoin.
+func (p *planner) checkRestartCookie(name Name) bool {
+	node := p.world[name]
+	next := node.Host.CookieFile.Cookie
+	if node.CookieOverride != nil {
+		next = node.CookieOverride.Cookie
+	}
+	if next == node.LiveCookie && (node.Host.CookieFile.Private || node.CookieOverride != nil) {
+		return true
+	}
+	finding := found(CannotSpare, name, "%s would not come back: %s does not hold the cookie that it runs with, or is not private to "+
+		"the service's user. Repair it first, as rabbitmq_erlang_cookie does.", name, node.Host.CookieFile.Path)
+	// A cookie resource in the same plan may be about to repair it.
+	if p.goal.Applying {
+		p.block(finding)
+	}
+	return false
+}
+
+func (p *planner) planRestart(name Name, roll Roll) {
+	switch {
+	case !p.awaitSpareable(name, true):
+	case roll.Current != name:
+		roll.Current = name
+		p.step(Record{p.cluster.anchor, Journal{Growth: p.journal.Growth, Roll: &roll}})
+	// Draining hands the node's work to others, so a lone node has nothing to drain.
+	case !p.drained(name) && len(p.cluster.members) > 1:
+		p.step(Drain{Node: name, Briefly: true})
+	default:
+		p.step(Restart{name})
+	}
+}
+
+// awaitCatchUp waits for the replicas of a restarted node, and reports whether all serve.
+func (p *planner) awaitCatchUp(name Name) bool {
+	var behind []string
+	for _, g := range p.groups() {
+		if g.members.Has(name) && !g.serving.Has(name) && p.working().isMajorityOf(g.members) {
+			behind = append(behind, g.label)
+		}
+	}
+	switch {
+	case p.up.Has(name) && p.drained(name):
+		p.step(Revive{name})
+	case len(behind) > 0:
+		p.wait(0, found(ReplicasBehind, name, "%s has restarted, and these have not caught up there:%s", name, bullets(behind)))
+	default:
+		return true
+	}
+	return false
+}
+
+func (p *planner) planFinish() bool {
+	if p.goal.Rebalance {
+		p.step(Rebalance{p.cluster.anchor})
+	}
+	switch anchor := p.anchor(); {
+	case p.goal.KeepMembers && (p.journal.Roll == nil || p.journal.Roll.Token != ActionToken || len(p.goal.Nodes) == 0):
+	case p.goal.KeepMembers && p.journal.Growth != nil:
+		p.step(Record{p.cluster.anchor, Journal{Growth: p.journal.Growth}})
+	case anchor.Journal != "" || anchor.OwesQueues:
+		p.out.Tasks = append(p.out.Tasks, Task{Verb: TaskFinish})
+		p.step(Finish{p.cluster.anchor})
+	}
+	return true
+}

@@ -1,0 +1,103 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"terraform-provider-rabbitmq/internal/rabbitmq"
+)
+
+// dependents lists the groups that need a node, given which others can serve.
+// A group of one or two can never spare a replica, so it only has to be whole.
+func (p *planner) dependents(name Name, available func(group) Names) []string {
+	var items []string
+	for _, g := range p.groups() {
+		others := available(g).Without(name).Where(g.members.Has)
+		if g.members.Has(name) && len(others) < len(g.members)-1 && !others.isMajorityOf(g.members) {
+			items = append(items, fmt.Sprintf("%s, with %d of %d replicas left; it lacks %s",
+				g.label, len(others), len(g.members), g.members.Without(name).Without(others...)))
+		}
+	}
+	return items
+}
+
+// checkSpareable refuses to take a node away when no wait could make that safe.
+func (p *planner) checkSpareable(name Name, alsoAway Names) bool {
+	returning := p.goal.Nodes.Where(func(other Name) bool {
+		return !p.resting(other) && !p.held.Has(other) && (p.world.phase(other) != rabbitmq.Unreachable || p.goal.Replacing.Has(other))
+	})
+	expected := p.working().With(returning...).Without(alsoAway...)
+	if items := p.dependents(name, func(group) Names { return expected }); len(items) > 0 {
+		p.block(found(CannotSpare, name, "Without %s, these would have no majority:%sBring the other nodes back first.", name, bullets(items)))
+		return false
+	}
+	var pausing []string
+	for _, g := range p.groups() {
+		if g.members.Has(name) && len(g.members) <= 2 && (g.queue != nil || p.anchor().Store == rabbitmq.Khepri) {
+			pausing = append(pausing, g.label)
+		}
+	}
+	if len(pausing) > 0 {
+		p.warn(found(Unavailable, name, "These have fewer than three replicas, so they keep their data but do not serve while %s is "+
+			"away:%s", name, bullets(pausing)))
+	}
+	return true
+}
+
+// awaitSpareable waits until a node can go, and reports whether it can now.
+func (p *planner) awaitSpareable(name Name, restarts bool) bool {
+	items := p.dependents(name, func(g group) Names { return g.serving })
+	var limit time.Duration
+	for _, queue := range sortedQueues(p.catalog()) {
+		if queue.Kind != rabbitmq.Classic || queue.Nodes[0] != name || queue.Exclusive || p.goal.Consent.Has(name) ||
+			slices.ContainsFunc(queue.SyncedMirrors, p.working().Has) {
+			continue
+		}
+		volatile := p.stock.of(name).Replicas[queue.ID].Volatile
+		switch {
+		case len(queue.Mirrors) > 0:
+			items, limit = append(items, queue.String()+", with no synchronised mirror; run `rabbitmqctl sync_queue`"), patience
+		case volatile > 0 && restarts:
+			items, limit = append(items, fmt.Sprintf("%s, with %s that a restart drops; consume them, or list the node in "+
+				"allow_data_loss_on", queue, count(volatile, "transient message"))), patience
+		}
+	}
+	if len(items) > 0 {
+		p.wait(limit, found(CannotSpare, name, "These still depend on %s:%s", name, bullets(items)))
+	}
+	return len(items) == 0
+}
+
+func (p *planner) planMaintenance() bool {
+	for _, name := range p.goal.Reviving.Where(p.up.Has).Where(p.drained) {
+		p.step(Revive{name})
+	}
+	for _, name := range p.goal.Maintenance.Where(p.working().Has).Where(p.goal.Nodes.Has) {
+		p.checkSpareable(name, p.goal.Maintenance)
+		if p.task(TaskDrain, name) && p.awaitSpareable(name, false) {
+			p.step(Drain{Node: name})
+		}
+	}
+	return true
+}
+
+func (p *planner) planSettings() bool {
+	if p.goal.Name != "" && slices.ContainsFunc(p.up, func(name Name) bool { return p.world[name].ClusterName != p.goal.Name }) {
+		p.step(Rename{p.cluster.anchor, p.goal.Name})
+	}
+	// Disc nodes first, so that there is always one.
+	for _, ram := range []bool{false, true} {
+		for _, name := range NamesOf(p.goal.RAM).Where(p.up.Has) {
+			if p.goal.RAM[name] != ram || ram == slices.Contains(p.anchor().RAMNodes, name) || p.resting(name) {
+				continue
+			}
+			_ = p.checkRAM(name) && p.checkSpareable(name, nil)
+			if p.task(TaskSetType, name) && p.awaitSpareable(name, true) {
+				p.step(SetType{name, ram})
+			}
+		}
+	}
+	p.planClaim()
+	return true
+}
