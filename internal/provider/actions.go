@@ -1,0 +1,97 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/action"
+	"github.com/hashicorp/terraform-plugin-framework/action/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-rabbitmq/internal/cluster"
+)
+
+var _ action.ActionWithConfigure = (*clusterAction)(nil)
+
+// clusterAction runs the cluster's own steps towards a goal that changes no membership.
+type clusterAction struct {
+	configured
+	name, description, nodes string
+	goal                     func(nodeSet) cluster.Goal
+}
+
+func newRollingRestartAction() action.Action {
+	return &clusterAction{
+		name: "rolling_restart",
+		description: "Restarts nodes one at a time, as a change of `restart_triggers` does. After an interruption, invoking it again " +
+			"goes on with the nodes that are left.",
+		nodes: "The members to restart.",
+		goal: func(nodes nodeSet) cluster.Goal {
+			goal := cluster.Goal{RestartToken: cluster.ActionToken, Scope: nodes.names()}
+			nodes.declare(&goal)
+			goal.RAM = nil
+			return goal
+		},
+	}
+}
+
+func newRebalanceAction() action.Action {
+	return &clusterAction{
+		name:        "rebalance",
+		description: "Spreads the leaders of queues and streams evenly over the cluster.",
+		nodes:       "Members to work through.",
+		goal:        func(nodes nodeSet) cluster.Goal { return cluster.Goal{Peers: nodes.names(), Rebalance: true} },
+	}
+}
+
+func (a *clusterAction) Metadata(_ context.Context, req action.MetadataRequest, resp *action.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_" + a.name
+}
+
+func (a *clusterAction) Configure(_ context.Context, req action.ConfigureRequest, _ *action.ConfigureResponse) {
+	a.use(req.ProviderData)
+}
+
+func (a *clusterAction) Schema(_ context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
+	resp.Schema = schema.Schema{
+		MarkdownDescription: a.description + " Actions need Terraform 1.14.",
+		Attributes: map[string]schema.Attribute{
+			"nodes": nodesAttribute(a.nodes),
+			"timeout": schema.StringAttribute{
+				Optional: true, Validators: []validator.String{durationValidator},
+				MarkdownDescription: fmt.Sprintf("How long to work and wait. Defaults to `%.0fm`.", defaultTimeout.Minutes()),
+			},
+		},
+	}
+}
+
+// durationOr reads a duration that has passed its validator.
+func durationOr(value types.String, byDefault time.Duration) time.Duration {
+	if duration, err := time.ParseDuration(value.ValueString()); err == nil {
+		return duration
+	}
+	return byDefault
+}
+
+func (a *clusterAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
+	var model struct {
+		Nodes   types.Map    `tfsdk:"nodes"`
+		Timeout types.String `tfsdk:"timeout"`
+	}
+	resp.Diagnostics.Append(req.Config.Get(ctx, &model)...)
+	nodes := decodeNodes(ctx, model.Nodes, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, durationOr(model.Timeout, defaultTimeout))
+	defer cancel()
+	goal := a.goal(nodes)
+	goal.KeepMembers, goal.Changing = true, true
+	outcome := a.fleet(nodes, nil).Converge(ctx, goal, func(message string) {
+		logProgress(ctx)(message)
+		resp.SendProgress(action.InvokeProgressEvent{Message: message})
+	})
+	a.report(outcome, inNodes(nodes), &resp.Diagnostics)
+}

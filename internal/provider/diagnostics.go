@@ -1,0 +1,63 @@
+package provider
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"terraform-provider-rabbitmq/internal/cluster"
+)
+
+// locator returns the attribute that declares a node, or an empty path.
+type locator func(cluster.Name) path.Path
+
+func inNodes(nodes nodeSet) locator {
+	return func(name cluster.Name) path.Path {
+		if _, declared := nodes[name]; declared {
+			return path.Root("nodes").AtMapKey(string(name))
+		}
+		return path.Empty()
+	}
+}
+
+// report turns findings into diagnostics, and returns whether nothing was refused.
+func (s *session) report(outcome cluster.Outcome, locate locator, diags *diag.Diagnostics) bool {
+	for _, refusal := range outcome.Refusals {
+		if at := locate(refusal.Node); len(at.Steps()) > 0 {
+			diags.AddAttributeError(at, string(refusal.Title), refusal.Detail)
+		} else {
+			diags.AddError(string(refusal.Title), refusal.Detail)
+		}
+	}
+	s.warn(diags, slices.DeleteFunc(outcome.Warnings, func(f cluster.Finding) bool { return slices.Contains(outcome.Refusals, f) })...)
+	return len(outcome.Refusals) == 0
+}
+
+// warn makes one warning of each title, because Terraform hides all but the first.
+func (s *session) warn(diags *diag.Diagnostics, findings ...cluster.Finding) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var titles []cluster.Title
+	details := map[cluster.Title][]string{}
+	for _, finding := range findings {
+		if s.warned[finding] {
+			continue
+		}
+		s.warned[finding] = true
+		if details[finding.Title] == nil {
+			titles = append(titles, finding.Title)
+		}
+		details[finding.Title] = append(details[finding.Title], finding.Detail)
+	}
+	for _, title := range titles {
+		diags.AddWarning(string(title), strings.Join(details[title], "\n\n"))
+	}
+}
+
+func logProgress(ctx context.Context) cluster.Progress {
+	return func(message string) { tflog.Info(ctx, message) }
+}

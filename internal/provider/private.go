@@ -1,0 +1,103 @@
+package provider
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+
+	"terraform-provider-rabbitmq/internal/cluster"
+	"terraform-provider-rabbitmq/internal/transport"
+)
+
+// memory is a resource's private state. A refresh notes drift here, so that
+// the plan follows from state and configuration alone, and comes out the same
+// when Terraform makes it again during the apply.
+type memory struct {
+	Tasks        []cluster.Task `json:"tasks,omitempty"`
+	PendingFlags []string       `json:"pending_flags,omitempty"`
+	// CookieReplaced means that no node has the fingerprint's cookie any more.
+	CookieReplaced bool `json:"cookie_replaced,omitempty"`
+	// Removed are the nodes that this resource forgot, to notice their return.
+	Removed cluster.Names `json:"removed,omitempty"`
+	// Claim tells a membership from its successor.
+	Claim string `json:"claim,omitempty"`
+	Pins  pins   `json:"pins,omitempty"`
+}
+
+type privateState interface {
+	GetKey(ctx context.Context, key string) ([]byte, diag.Diagnostics)
+	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
+}
+
+const memoryKey = "memory"
+
+func recall(ctx context.Context, private privateState, diags *diag.Diagnostics) memory {
+	var m memory
+	encoded, found := private.GetKey(ctx, memoryKey)
+	diags.Append(found...)
+	if len(encoded) > 0 {
+		if err := json.Unmarshal(encoded, &m); err != nil {
+			diags.AddError("Private state cannot be read", err.Error())
+		}
+	}
+	return m
+}
+
+func (m memory) save(ctx context.Context, private privateState, diags *diag.Diagnostics) {
+	encoded, err := json.Marshal(m)
+	if err != nil {
+		diags.AddError("Private state cannot be written", err.Error())
+	}
+	diags.Append(private.SetKey(ctx, memoryKey, encoded)...)
+}
+
+// pin is the host keys that accept-new first saw on the way to a machine.
+type pin struct {
+	InstanceID string `json:"instance_id,omitempty"`
+	Address    string `json:"address,omitempty"`
+	HostKey    string `json:"host_key,omitempty"`
+	Bastion    string `json:"bastion,omitempty"`
+	BastionKey string `json:"bastion_key,omitempty"`
+}
+
+type pins map[cluster.Name]pin
+
+// of returns the pin that still holds. Without an instance_id, only another
+// address can say that the machine is another.
+func (p pins) of(name cluster.Name, n node) pin {
+	pinned, id := p[name], n.InstanceID.ValueString()
+	sameMachine := pinned.Address == n.address()
+	if pinned.InstanceID != "" && id != "" {
+		sameMachine = pinned.InstanceID == id
+	}
+	if !sameMachine {
+		return pin{Bastion: pinned.Bastion, BastionKey: pinned.BastionKey}
+	}
+	return pinned
+}
+
+// repin adds the keys that were seen, and drops the nodes that are gone.
+func (s *session) repin(nodes nodeSet, before pins) pins {
+	if s.ssh == nil {
+		return before
+	}
+	after := pins{}
+	for name, n := range nodes {
+		pinned := before.of(name, n)
+		ssh, ok := s.runner(n, pinned).(*transport.SSH)
+		if !ok || s.ssh.HostKeyChecking != string(transport.AcceptNew) {
+			continue
+		}
+		host, bastion := ssh.SeenHostKeys()
+		pinned.InstanceID, pinned.Address = n.InstanceID.ValueString(), n.address()
+		if host != "" {
+			pinned.HostKey = host
+		}
+		if bastion != "" {
+			pinned.Bastion, pinned.BastionKey = s.ssh.Bastion.Host, bastion
+		}
+		after[name] = pinned
+	}
+	return after
+}

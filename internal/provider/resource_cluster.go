@@ -1,0 +1,173 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-rabbitmq/internal/cluster"
+)
+
+var (
+	_ resource.ResourceWithConfigure      = (*clusterResource)(nil)
+	_ resource.ResourceWithValidateConfig = (*clusterResource)(nil)
+	_ resource.ResourceWithModifyPlan     = (*clusterResource)(nil)
+	_ resource.ResourceWithImportState    = (*clusterResource)(nil)
+)
+
+type clusterResource struct{ configured }
+
+func newClusterResource() resource.Resource { return &clusterResource{} }
+
+func (r *clusterResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_cluster"
+}
+
+func (r *clusterResource) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
+	r.use(req.ProviderData)
+}
+
+func (r *clusterResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	id := strings.TrimSpace(req.ID)
+	if !strings.HasPrefix(id, "rabbitmq-cluster-id") {
+		resp.Diagnostics.AddError("Invalid cluster ID", fmt.Sprintf("%q is not a cluster's internal ID, which starts with "+
+			"rabbitmq-cluster-id. `rabbitmqctl list_global_parameters` shows it as internal_cluster_id.", id))
+		return
+	}
+	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("id"), id)...)
+}
+
+func (m *clusterModel) observe(ctx context.Context, status *cluster.Status, diags *diag.Diagnostics) {
+	var invalid diag.Diagnostics
+	m.ID, m.Members = types.StringValue(status.ID), stringList(status.Members.Strings())
+	m.Status, invalid = types.ObjectValueFrom(ctx, m.Status.AttributeTypes(ctx), newStatusModel(status))
+	diags.Append(invalid...)
+}
+
+// Read never fails for a node's sake: that would block the apply that repairs it.
+func (r *clusterResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	var state clusterModel
+	resp.Diagnostics.Append(req.State.Get(ctx, &state)...)
+	nodes, m := decodeNodes(ctx, state.Nodes, &resp.Diagnostics), recall(ctx, req.Private, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() || nodes == nil {
+		return
+	}
+	outcome := r.fleet(nodes, m.Pins).Preview(ctx, state.goal(nodes))
+	r.warn(&resp.Diagnostics, outcome.Warnings...)
+	m.Tasks, m.PendingFlags, m.Pins = outcome.Tasks, nil, r.repin(nodes, m.Pins)
+	state.Operations = stringList(nil)
+	if status := outcome.Cluster; status != nil {
+		state.observe(ctx, status, &resp.Diagnostics)
+		m.PendingFlags = status.PendingFlags
+		if !state.Name.IsNull() && status.Name != "" {
+			state.Name = types.StringValue(status.Name)
+		}
+		for _, name := range m.Removed.Where(status.Members.Has).Without(status.Claimed...) {
+			r.warn(&resp.Diagnostics, cluster.Finding{Title: cluster.Returned, Node: name, Detail: fmt.Sprintf("%s was removed, and has "+
+				"joined again, most likely through peer discovery after a restart. Take it out of discovery, and set unlisted_nodes = "+
+				"\"forget\" to remove it once more. To keep it, list it in nodes.", name)})
+		}
+	}
+	m.save(ctx, resp.Private, &resp.Diagnostics)
+	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
+}
+
+func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	var prior, plan clusterModel
+	if !req.State.Raw.IsNull() {
+		resp.Diagnostics.Append(req.State.Get(ctx, &prior)...)
+	}
+	m := recall(ctx, req.Private, &resp.Diagnostics)
+	if req.Plan.Raw.IsNull() {
+		if fleet, goal, dissolves := r.dissolution(ctx, prior, m, &resp.Diagnostics); dissolves {
+			r.report(fleet.Preview(ctx, goal), inNodes(nil), &resp.Diagnostics)
+		}
+		return
+	}
+	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
+	change := newClusterChange(ctx, prior, plan, m, &resp.Diagnostics)
+	if len(change.spent) > 0 {
+		resp.Diagnostics.AddWarning(string(cluster.StaleConsent), fmt.Sprintf("An earlier apply used %s, so it permits nothing more. Remove "+
+			"it. To give it again, apply without it first.", strings.Join(change.spent, " and ")))
+	}
+	if resp.Diagnostics.HasError() || change.isUnchanged(req) {
+		return
+	}
+
+	var idle bool
+	if plan.Operations, idle = change.plan(req, &resp.Diagnostics); idle {
+		plan.Members, plan.Status = prior.Members, prior.Status
+	} else {
+		plan.Members, plan.Status = types.ListUnknown(types.StringType), types.ObjectUnknown(plan.Status.AttributeTypes(ctx))
+	}
+	resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
+	if change.configured {
+		outcome := r.fleet(change.nodes.contactable(), m.Pins).Preview(ctx, change.previewing(change.goal, change.nodes.replaced))
+		r.report(outcome, inNodes(change.nodes.after), &resp.Diagnostics)
+	}
+}
+
+func (r *clusterResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	var plan clusterModel
+	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
+	ctx, cancel := within(ctx, plan.Timeouts.Create, &resp.Diagnostics)
+	defer cancel()
+	// A failed create leaves no state, so that it is retried rather than destroyed.
+	if m, ok := r.apply(ctx, clusterModel{}, &plan, memory{}, &resp.Diagnostics); ok {
+		m.save(ctx, resp.Private, &resp.Diagnostics)
+		resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
+	}
+}
+
+func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	var prior, plan clusterModel
+	resp.Diagnostics.Append(req.State.Get(ctx, &prior)...)
+	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
+	ctx, cancel := within(ctx, plan.Timeouts.Update, &resp.Diagnostics)
+	defer cancel()
+	// A failed update keeps the prior state, and with it pending removals and consent.
+	if m, ok := r.apply(ctx, prior, &plan, recall(ctx, req.Private, &resp.Diagnostics), &resp.Diagnostics); ok {
+		m.save(ctx, resp.Private, &resp.Diagnostics)
+		resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
+	}
+}
+
+func (r *clusterResource) apply(ctx context.Context, prior clusterModel, plan *clusterModel, m memory, diags *diag.Diagnostics) (memory, bool) {
+	change := newClusterChange(ctx, prior, *plan, m, diags)
+	if diags.HasError() || len(change.lines) == 0 {
+		return m, !diags.HasError()
+	}
+	outcome := r.fleet(change.nodes.contactable(), m.Pins).Converge(ctx, change.applying(change.goal), logProgress(ctx))
+	if !r.report(outcome, inNodes(change.nodes.after), diags) {
+		return m, false
+	}
+	plan.observe(ctx, outcome.Cluster, diags)
+	forgotten := namesIn(prior.Members.Elements()).Where(change.scope.Has).Without(outcome.Cluster.Members...)
+	return memory{Removed: m.Removed.With(forgotten...).Without(change.goal.Nodes...), Pins: r.repin(change.nodes.after, m.Pins)}, true
+}
+
+// Delete has its own guards, because a taint or -replace reaches it with no destroy plan.
+func (r *clusterResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+	var state clusterModel
+	resp.Diagnostics.Append(req.State.Get(ctx, &state)...)
+	ctx, cancel := within(ctx, state.Timeouts.Delete, &resp.Diagnostics)
+	defer cancel()
+	if fleet, goal, dissolves := r.dissolution(ctx, state, recall(ctx, req.Private, &resp.Diagnostics), &resp.Diagnostics); dissolves {
+		r.report(fleet.Converge(ctx, goal, logProgress(ctx)), inNodes(nil), &resp.Diagnostics)
+	}
+}
+
+func (r *clusterResource) dissolution(ctx context.Context, state clusterModel, m memory, diags *diag.Diagnostics) (cluster.Fleet, cluster.Goal, bool) {
+	nodes := decodeNodes(ctx, state.Nodes, diags)
+	if state.OnDestroy.ValueString() != destroyDissolve || diags.HasError() {
+		return cluster.Fleet{}, cluster.Goal{}, false
+	}
+	goal, fleet := state.goal(nodes), r.fleet(nodes, m.Pins)
+	goal.Seed, goal.Consent = cluster.Name(state.SeedNode.ValueString()), namesIn(state.AllowDataLossOn.Elements())
+	return fleet, fleet.Dissolving(ctx, goal), true
+}

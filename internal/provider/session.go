@@ -1,0 +1,214 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/user"
+	"sync"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-framework/types/basetypes"
+
+	"terraform-provider-rabbitmq/internal/cluster"
+	"terraform-provider-rabbitmq/internal/management"
+	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/transport"
+)
+
+type loginModel struct {
+	User          string `tfsdk:"user"`
+	Port          int    `tfsdk:"port"`
+	PrivateKey    string `tfsdk:"private_key"`
+	Passphrase    string `tfsdk:"passphrase"`
+	Certificate   string `tfsdk:"certificate"`
+	Password      string `tfsdk:"password"`
+	AgentIdentity string `tfsdk:"agent_identity"`
+}
+
+func (l loginModel) endpoint() transport.SSHEndpoint {
+	return transport.SSHEndpoint{
+		User: l.User, Port: l.Port, PrivateKey: l.PrivateKey, Passphrase: l.Passphrase,
+		Certificate: l.Certificate, Password: l.Password, AgentIdentity: l.AgentIdentity,
+	}
+}
+
+type bastionModel struct {
+	loginModel
+	Host    string `tfsdk:"host"`
+	HostKey string `tfsdk:"host_key"`
+}
+
+type sshSettings struct {
+	loginModel
+	Agent           types.Bool    `tfsdk:"agent"`
+	SudoPassword    string        `tfsdk:"sudo_password"`
+	KnownHostsFile  string        `tfsdk:"known_hosts_file"`
+	HostKeyChecking string        `tfsdk:"host_key_checking"`
+	Bastion         *bastionModel `tfsdk:"bastion"`
+}
+
+type dockerSettings struct {
+	Host string `tfsdk:"host"`
+}
+
+type managementSettings struct {
+	Endpoints         []string `tfsdk:"endpoints"`
+	Username          string   `tfsdk:"username"`
+	Password          string   `tfsdk:"password"`
+	CACertificate     string   `tfsdk:"ca_certificate"`
+	ClientCertificate string   `tfsdk:"client_certificate"`
+	ClientKey         string   `tfsdk:"client_key"`
+	ServerName        string   `tfsdk:"server_name"`
+}
+
+// session is a configured provider. It connects lazily, and settings that are
+// not known yet are nil rather than defaults.
+type session struct {
+	ssh    *sshSettings
+	docker *dockerSettings
+	// management returns why there is no client, if there is none.
+	management func() (*management.Client, error)
+
+	pool   *transport.Pool
+	recent cluster.Recent
+
+	mu    sync.Mutex
+	nodes map[string]*rabbitmq.Node
+	// warned keeps a refresh and the plan after it from saying the same twice.
+	warned map[cluster.Finding]bool
+}
+
+var emptyIfAbsent = basetypes.ObjectAsOptions{UnhandledNullAsEmpty: true, UnhandledUnknownAsEmpty: true}
+
+func isKnown(ctx context.Context, value attr.Value) bool {
+	raw, err := value.ToTerraformValue(ctx)
+	return err == nil && raw.IsFullyKnown()
+}
+
+func decodeSettings[Settings any](ctx context.Context, config tfsdk.Config, name string, diags *diag.Diagnostics) *Settings {
+	var object types.Object
+	diags.Append(config.GetAttribute(ctx, path.Root(name), &object)...)
+	if diags.HasError() || !isKnown(ctx, object) {
+		return nil
+	}
+	settings := new(Settings)
+	diags.Append(object.As(ctx, settings, emptyIfAbsent)...)
+	return settings
+}
+
+func newSession(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics) *session {
+	s := &session{
+		ssh:    decodeSettings[sshSettings](ctx, config, "ssh", diags),
+		docker: decodeSettings[dockerSettings](ctx, config, "docker", diags),
+		pool:   transport.NewPool(), nodes: map[string]*rabbitmq.Node{}, warned: map[cluster.Finding]bool{},
+	}
+	if s.ssh != nil {
+		if err := s.ssh.endpoint().ValidateCredentials(); err != nil {
+			diags.AddAttributeError(path.Root("ssh"), "Invalid SSH credentials", err.Error())
+		}
+		if bastion := s.bastion(); bastion != nil && !diags.HasError() {
+			if err := bastion.ValidateCredentials(); err != nil {
+				diags.AddAttributeError(path.Root("ssh").AtName("bastion"), "Invalid SSH credentials", err.Error())
+			}
+		}
+	}
+
+	api := decodeSettings[managementSettings](ctx, config, "management", diags)
+	s.management = sync.OnceValues(func() (*management.Client, error) {
+		switch {
+		case api == nil:
+			return nil, errors.New("the provider's management settings are not known yet: give the data source a depends_on for what they come from")
+		case len(api.Endpoints) == 0:
+			return nil, errors.New("set nodes on the data source, or management on the provider")
+		}
+		return management.New(management.Config(*api))
+	})
+	return s
+}
+
+func localUser() string {
+	current, err := user.Current()
+	if err != nil {
+		return ""
+	}
+	return current.Username
+}
+
+func (s *session) bastion() *transport.SSHEndpoint {
+	own := s.ssh.Bastion
+	if own == nil {
+		return nil
+	}
+	bastion := own.endpoint()
+	if own.PrivateKey+own.Password+own.AgentIdentity+own.Certificate == "" {
+		bastion = s.ssh.endpoint()
+		bastion.Password = ""
+	}
+	bastion.Host, bastion.Port, bastion.HostKey = own.Host, own.Port, own.HostKey
+	bastion.User = cmp.Or(own.User, s.ssh.User, localUser())
+	return &bastion
+}
+
+func (s *session) sshTarget(n node, pinned pin) transport.SSHTarget {
+	target := transport.SSHTarget{
+		SSHEndpoint: s.ssh.endpoint(), Bastion: s.bastion(), KnownHostsFile: s.ssh.KnownHostsFile,
+		HostKeyChecking: transport.HostKeyChecking(s.ssh.HostKeyChecking), SudoPassword: s.ssh.SudoPassword,
+		UseAgent: s.ssh.Agent.IsNull() || s.ssh.Agent.ValueBool(),
+	}
+	if target.HostKeyChecking != transport.AcceptNew {
+		pinned = pin{}
+	}
+	target.Host, target.Port = n.SSH.Host, cmp.Or(n.SSH.Port, s.ssh.Port)
+	target.User = cmp.Or(n.SSH.User, s.ssh.User, localUser())
+	target.HostKey = cmp.Or(n.SSH.HostKey, pinned.HostKey)
+	target.Sudo = target.User != "root" && target.User != n.install().User()
+	if target.Bastion != nil && target.Bastion.Host == pinned.Bastion {
+		target.Bastion.HostKey = cmp.Or(target.Bastion.HostKey, pinned.BastionKey)
+	}
+	return target
+}
+
+// runner returns nil while the way to the machine is not known.
+func (s *session) runner(n node, pinned pin) transport.Runner {
+	switch {
+	case !n.reachable():
+	case n.SSH != nil && s.ssh != nil:
+		return s.pool.SSH(s.sshTarget(n, pinned))
+	case n.Docker != nil && s.docker != nil:
+		return s.pool.Container(s.docker.Host, n.Docker.Container)
+	case n.Exec != nil:
+		return transport.Exec(n.Exec.Command)
+	}
+	return nil
+}
+
+// fleet returns the nodes that can be contacted. Resources that list the same
+// node share its client.
+func (s *session) fleet(nodes nodeSet, pinned pins) cluster.Fleet {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	fleet := cluster.Fleet{Nodes: map[cluster.Name]*rabbitmq.Node{}, Recent: &s.recent}
+	for name, n := range nodes {
+		runner := s.runner(n, pinned.of(name, n))
+		if runner == nil {
+			continue
+		}
+		key := fmt.Sprintf("%q %s %q %q", name, n.address(), n.install(), pinned.of(name, n))
+		if s.nodes[key] == nil {
+			s.nodes[key] = rabbitmq.NewNode(name, runner, n.install())
+		}
+		fleet.Nodes[name] = s.nodes[key]
+	}
+	return fleet
+}
+
+// configured is embedded by whatever needs the session.
+type configured struct{ *session }
+
+func (c *configured) use(providerData any) { c.session, _ = providerData.(*session) }
