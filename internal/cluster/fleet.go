@@ -10,8 +10,13 @@ import (
 	"terraform-provider-rabbitmq/internal/rabbitmq"
 )
 
-// observeLimit keeps a plan under 10 s when a node is frozen.
-const observeLimit = 7 * time.Second
+const (
+	// observeLimit keeps a plan under 10 s when a node is frozen.
+	observeLimit = 7 * time.Second
+	// slowLimit holds until some member has answered. While DNS times out on a
+	// lost peer's name, a VM takes that long to accept a connection.
+	slowLimit = 30 * time.Second
+)
 
 // Fleet is the nodes that one resource can reach.
 type Fleet struct {
@@ -42,16 +47,30 @@ func each[Result any](names Names, work func(Name) Result) map[Name]Result {
 }
 
 func observe(ctx context.Context, node *rabbitmq.Node, hints ...rabbitmq.Cookie) rabbitmq.Observation {
-	ctx, cancel := context.WithTimeout(ctx, observeLimit)
+	ctx, cancel := context.WithTimeout(ctx, slowLimit)
 	defer cancel()
 	return node.Observe(ctx, hints...)
+}
+
+// observeAll stops waiting once a member has answered, which can speak for the slow ones.
+func (f Fleet) observeAll(ctx context.Context) map[Name]rabbitmq.Observation {
+	ctx, cancel := context.WithTimeout(ctx, slowLimit)
+	defer cancel()
+	deadline := time.Now().Add(observeLimit)
+	return each(NamesOf(f.Nodes), func(name Name) rabbitmq.Observation {
+		seen := f.Recent.observe(ctx, f.Nodes[name])
+		if seen.Phase == rabbitmq.Running && len(seen.Members) > 1 {
+			time.AfterFunc(time.Until(deadline), cancel)
+		}
+		return seen
+	})
 }
 
 // survey observes all nodes at once, and then, through their peers, the members
 // whose machines it cannot reach.
 func (f Fleet) survey(ctx context.Context, hints ...rabbitmq.Cookie) survey {
 	s := survey{world: World{}, access: map[Name]*rabbitmq.Node{}}
-	for name, seen := range each(NamesOf(f.Nodes), func(name Name) rabbitmq.Observation { return f.Recent.observe(ctx, f.Nodes[name]) }) {
+	for name, seen := range f.observeAll(ctx) {
 		s.world[name], s.access[name] = Node{Observation: seen}, f.Nodes[name]
 	}
 

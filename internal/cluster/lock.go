@@ -40,7 +40,7 @@ func (l *lock) missing(world World) Names {
 
 // take reports whether every one of the nodes now holds the lock.
 func (l *lock) take(ctx context.Context, s survey, names Names) bool {
-	ctx, cancel := context.WithTimeout(ctx, observeLimit)
+	ctx, cancel := context.WithTimeout(ctx, slowLimit)
 	defer cancel()
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -79,7 +79,7 @@ func (l *lock) tell(ctx context.Context, limit time.Duration, call func(context.
 // keep renews the lock until ctx ends.
 func (l *lock) keep(ctx context.Context) {
 	for Sleep(ctx, renewEvery) {
-		l.tell(ctx, observeLimit, func(ctx context.Context, node *rabbitmq.Node) error { return node.Renew(ctx, l.token, lease) })
+		l.tell(ctx, lease/2, func(ctx context.Context, node *rabbitmq.Node) error { return node.Renew(ctx, l.token, lease) })
 	}
 }
 

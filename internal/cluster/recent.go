@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"terraform-provider-rabbitmq/internal/rabbitmq"
@@ -11,40 +12,36 @@ import (
 // Recent shares observations between the refreshes and plans of one Terraform
 // run, so that each node is asked, and a frozen one waited for, only once.
 type Recent struct {
-	mu      sync.Mutex
-	looks   map[*rabbitmq.Node]look
-	retired bool
+	looks   sync.Map // *rabbitmq.Node to *look
+	retired atomic.Bool
 }
 
 type look struct {
-	began  time.Time
-	result func() rabbitmq.Observation
+	sync.Mutex
+	ended time.Time
+	seen  rabbitmq.Observation
 }
 
 const recentFor = 10 * time.Second
 
 func (r *Recent) observe(ctx context.Context, node *rabbitmq.Node) rabbitmq.Observation {
-	if r == nil {
-		return observe(ctx, node)
+	if r == nil || r.retired.Load() {
+		return node.Observe(ctx)
 	}
-	r.mu.Lock()
-	latest := r.looks[node]
-	if r.retired || time.Since(latest.began) > recentFor {
-		latest = look{time.Now(), sync.OnceValue(func() rabbitmq.Observation { return observe(ctx, node) })}
-		if r.looks == nil {
-			r.looks = map[*rabbitmq.Node]look{}
-		}
-		r.looks[node] = latest
+	stored, _ := r.looks.LoadOrStore(node, &look{})
+	latest := stored.(*look)
+	latest.Lock()
+	defer latest.Unlock()
+	if time.Since(latest.ended) > recentFor {
+		latest.seen = node.Observe(ctx)
+		latest.ended = time.Now()
 	}
-	r.mu.Unlock()
-	return latest.result()
+	return latest.seen
 }
 
 // retire ends the sharing, once anything in this process changes a node.
 func (r *Recent) retire() {
 	if r != nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.retired = true
+		r.retired.Store(true)
 	}
 }

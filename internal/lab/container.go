@@ -68,8 +68,7 @@ func (n *Node) createArgs() []string {
 	label := n.lab.purpose.label()
 	args := []string{
 		"create", "--name", n.Container, "--hostname", n.Host, "--label", label, "--network", n.lab.name,
-		// Nothing listens on 127.0.0.1, so an unknown name fails at once and stays on this machine.
-		"--dns", cmp.Or(n.spec.DNS, "127.0.0.1"), "--dns-search", ".",
+		"--dns", cmp.Or(n.spec.DNS, n.lab.resolver), "--dns-search", ".",
 		"--mount", fmt.Sprintf(`type=volume,source=%s,target=%s,"volume-label=%s"`, n.Container, n.Install().Home, label),
 		"--entrypoint", machineScriptPath,
 	}

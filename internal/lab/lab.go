@@ -34,6 +34,7 @@ type Lab struct {
 	purpose   purpose
 	ipv6      bool
 	clientKey keyPair
+	resolver  string
 
 	mu    sync.Mutex
 	nodes []*Node
@@ -89,6 +90,8 @@ func open(t TB, e *engine, name string, p purpose, options []Option) *Lab {
 	}
 	_, err = e.docker(append(args, name)...)
 	check(t, err)
+	l.resolver, err = l.startResolver()
+	check(t, err)
 	return l
 }
 
@@ -117,6 +120,9 @@ func (l *Lab) close() {
 		}
 	}
 	err := eachNode(nodes, (*Node).remove)
+	if err == nil {
+		_, err = l.engine.docker("rm", "--force", l.resolverContainer())
+	}
 	if err == nil {
 		_, err = l.engine.docker("network", "rm", l.name)
 	}

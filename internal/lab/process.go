@@ -40,16 +40,26 @@ type Process struct {
 
 // Start is Run without the wait.
 func (w *Workspace) Start(args ...string) *Process {
-	t := w.lab.t
-	t.Helper()
+	w.lab.t.Helper()
 	if !w.initialized {
 		w.initialized = true
 		if !slices.Contains(args, "init") {
 			w.succeeded(w.Run("init"))
 		}
 	}
+	return w.start(w.CLI, args)
+}
 
-	p := &Process{workspace: w, cmd: exec.Command(w.CLI, args...), done: make(chan struct{})}
+// Exec runs another program, such as Terragrunt, in the CLI's directory and environment.
+func (w *Workspace) Exec(program string, args ...string) Output {
+	w.lab.t.Helper()
+	return w.start(program, args).Wait()
+}
+
+func (w *Workspace) start(program string, args []string) *Process {
+	t := w.lab.t
+	t.Helper()
+	p := &Process{workspace: w, cmd: exec.Command(program, args...), done: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env = w.Dir, w.Environ()
 	p.cmd.Stdout, p.cmd.Stderr = io.MultiWriter(&p.both, &p.stdout), &p.both
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

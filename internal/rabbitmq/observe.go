@@ -29,7 +29,7 @@ func (n *Node) Observe(ctx context.Context, hints ...Cookie) Observation {
 		return Observation{Phase: Unreachable, Problem: errors.New("no answer in time")}
 	case err != nil:
 		return Observation{Phase: Unreachable, Problem: err}
-	case seen.Phase == Running && (seen.ClusterID == "" || len(seen.Members) == 0):
+	case seen.Phase == Running && (seen.ClusterID == "" || seen.Members == nil || seen.Peers == nil):
 		return Observation{Phase: Unreachable, Problem: errors.New("its metadata store does not answer")}
 	case seen.Phase == Stopped && !seen.HasData:
 		seen.Members = nil

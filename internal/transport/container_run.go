@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/moby/moby/api/pkg/stdcopy"
@@ -16,22 +17,17 @@ import (
 const (
 	exitKilled     = 128 + 9
 	cleanupTimeout = 30 * time.Second
-	// An engine may close the streams of a command just before it records the exit.
 	exitPolls     = 50
 	exitPollDelay = 20 * time.Millisecond
 )
 
-// Run implements Runner, as the container's own user. The engine cannot kill
-// such a command, so it may go on after ctx ends.
+// Run implements Runner, as the container's own user. Its stdin must be text.
+// The engine cannot kill such a command, so it may go on after ctx ends.
 func (c *Container) Run(ctx context.Context, argv []string, stdin []byte) (Result, error) {
-	if err := checkArgv(argv); err != nil {
-		return Result{}, err
-	}
 	result, err := c.exec(ctx, argv, stdin)
-	// The engine reports a command that it could not start, or that died with
-	// the container, as an exit code from 126 up.
-	if (err != nil || result.ExitCode >= 126) && !IsPermanent(err) {
-		err = cmp.Or(c.whyUnavailable(ctx, result.ExitCode == exitKilled), err)
+	killed := result.ExitCode == exitKilled || errors.Is(err, io.EOF) || errors.Is(err, errShellGone)
+	if (err != nil || killed) && !IsPermanent(err) {
+		err = cmp.Or(c.whyUnavailable(ctx, killed), err)
 	}
 	if err != nil {
 		return Result{}, c.describe(err)
@@ -59,41 +55,6 @@ func (c *Container) whyUnavailable(ctx context.Context, killed bool) error {
 		}
 	}
 	return nil
-}
-
-func (c *Container) exec(ctx context.Context, argv []string, stdin []byte) (Result, error) {
-	engine, err := c.engine()
-	if err != nil {
-		return Result{}, err
-	}
-	created, err := engine.ExecCreate(ctx, c.name, client.ExecCreateOptions{Cmd: argv, AttachStdin: true, AttachStdout: true, AttachStderr: true})
-	if err != nil {
-		return Result{}, err
-	}
-	attached, err := engine.ExecAttach(ctx, created.ID, client.ExecAttachOptions{})
-	if err != nil {
-		return Result{}, err
-	}
-	defer attached.Close()
-	result, err := exchange(ctx, attached.HijackedResponse, stdin)
-	if err != nil {
-		return Result{}, err
-	}
-	for range exitPolls {
-		status, err := engine.ExecInspect(ctx, created.ID, client.ExecInspectOptions{})
-		if err != nil {
-			return Result{}, fmt.Errorf("the outcome of the command is unknown: %w", err)
-		}
-		// Without a process or an exit code, the command has yet to start.
-		if !status.Running && (status.PID != 0 || status.ExitCode != 0 || len(result.Stdout) > 0) {
-			result.ExitCode = status.ExitCode
-			return result, nil
-		}
-		if err := sleep(ctx, exitPollDelay); err != nil {
-			return Result{}, err
-		}
-	}
-	return Result{}, errors.New("the connection to the engine was lost, so the outcome of the command is unknown")
 }
 
 // RunBeside runs argv on the volumes of a stopped container. It uses a

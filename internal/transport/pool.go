@@ -30,6 +30,7 @@ type Pool struct {
 	links   map[linkConfig]*link
 	sudoers map[sudoConfig]*sudoer
 	engines map[string]*client.Client
+	shells  map[shellKey][]*shell
 }
 
 // NewPool returns a pool without connections.
@@ -42,6 +43,7 @@ func NewPool() *Pool {
 		links:   map[linkConfig]*link{},
 		sudoers: map[sudoConfig]*sudoer{},
 		engines: map[string]*client.Client{},
+		shells:  map[shellKey][]*shell{},
 	}
 }
 
@@ -50,6 +52,12 @@ func (p *Pool) Close() {
 	p.cancel(errPoolClosed)
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	for _, idle := range p.shells {
+		for _, sh := range idle {
+			sh.close()
+		}
+	}
+	clear(p.shells)
 	for _, engine := range p.engines {
 		_ = engine.Close()
 	}

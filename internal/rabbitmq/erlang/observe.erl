@@ -1,17 +1,37 @@
 %% Everything that a plan needs, from local calls and one call to each peer.
 Phase = fun(ready) -> running; (stopped) -> stopped; (stopping) -> stopping; (_) -> booting end,
 Own = Phase(rabbit_boot_state:get()),
-Listed = Within(2000, Members),
+%% Any of these can block while a peer is being lost, so they share one limit.
+Peers = fun() ->
+    Others = Members() -- [node()],
+    Connected = [Peer || Peer <- Others, lists:member(Peer, nodes())],
+    Answers = Parallel(fun(Peer) -> rpc:call(Peer, rabbit_boot_state, get, [], 2000) end, Connected, 2000),
+    maps:from_list([{Peer, disconnected} || Peer <- Others] ++
+                   [{Peer, if Answer =:= null; is_tuple(Answer) -> silent; true -> Phase(Answer) end}
+                    || {Peer, Answer} <- lists:zip(Connected, Answers)])
+end,
+Served = [
+    {cluster_name, fun() -> case Global(cluster_name) of null -> rabbit_nodes:cluster_name(); Given -> Given end end},
+    {ram_nodes, fun() -> case Store() of khepri -> []; mnesia -> rabbit_mnesia:cluster_nodes(ram) end end},
+    {drained, fun() -> lists:filter(fun rabbit_maintenance:is_being_drained_local_read/1, Members()) end},
+    {partitioned_from, fun() -> case Store() of khepri -> []; mnesia -> rabbit_node_monitor:partitions() end end},
+    {alarms, fun() -> [#{type => Type, resource => Resource} || {Type, Resource, _} <- rabbit:alarms()] end},
+    {listeners, fun() ->
+        [#{protocol => element(3, Listener), port => element(6, Listener),
+           interface => Text(rabbit_misc:ntoab(element(5, Listener)))}
+         || Listener <- rabbit_networking:node_listeners(node())]
+    end},
+    {tags, fun() -> maps:from_list(rabbit_data_coercion:to_proplist(Global(cluster_tags))) end},
+    {journal, fun() -> Global(terraform_cluster_journal) end},
+    {owes_queues, fun() -> Global(terraform_cluster_lost_queues) =/= null end},
+    {claims, fun() -> rabbit_json:decode(Global(terraform_cluster_claims)) end}],
 %% A stopped Khepri node answers with empty tables instead of an error.
-Stored = fun(Fact) when Own =/= stopped -> Within(2000, Fact); (_) -> null end,
-Served = fun(Fact) when Own =:= running -> Within(2000, Fact); (_) -> null end,
-Others = case Listed of null -> []; _ -> Listed -- [node()] end,
-Connected = [Peer || Peer <- Others, lists:member(Peer, nodes())],
-Answers = Parallel(fun(Peer) -> rpc:call(Peer, rabbit_boot_state, get, [], 2000) end, Connected, 2000),
-Peers = maps:from_list(
-    [{Peer, disconnected} || Peer <- Others] ++
-    [{Peer, if Answer =:= null; is_tuple(Answer) -> silent; true -> Phase(Answer) end}
-     || {Peer, Answer} <- lists:zip(Connected, Answers)]),
+{Keys, Facts} = lists:unzip(
+    [{members, Members}, {peers, Peers}] ++
+    [{cluster_id, fun() -> Global(internal_cluster_id) end} || Own =/= stopped] ++
+    [Fact || Own =:= running, Fact <- Served]),
+Asked = maps:from_list(lists:zip(Keys, Parallel(fun(Fact) -> Fact() end, Facts, 3000))),
+
 Note = fun(Process, Key) ->
     Known(fun() ->
         {dictionary, Notes} = process_info(whereis(Process), dictionary),
@@ -19,33 +39,11 @@ Note = fun(Process, Key) ->
     end)
 end,
 Product = rabbit:product_info(),
-#{phase => Own,
+Asked#{
+  phase => Own,
   hostname => Text(element(2, inet:gethostname())),
   incarnation => Text([os:getpid(), "-", integer_to_list(erlang:system_info(start_time) + erlang:system_info(creation))]),
-  members => Listed,
-  peers => Peers,
   store => Known(Store),
-  cluster_id => Stored(fun() -> Global(internal_cluster_id) end),
-  cluster_name => Served(fun() ->
-      case Global(cluster_name) of null -> rabbit_nodes:cluster_name(); Given -> Given end
-  end),
-  ram_nodes => Served(fun() ->
-      case Store() of khepri -> []; mnesia -> rabbit_mnesia:cluster_nodes(ram) end
-  end),
-  drained => Served(fun() -> lists:filter(fun rabbit_maintenance:is_being_drained_local_read/1, Listed) end),
-  partitioned_from => Served(fun() -> rabbit_node_monitor:partitions() end),
-  alarms => Served(fun() ->
-      [case Alarm of
-           {resource_limit, Resource, _} -> #{type => resource_limit, resource => Resource};
-           _ -> #{type => Alarm}
-       end || Alarm <- rabbit:alarms()]
-  end),
-  listeners => Served(fun() ->
-      [#{protocol => element(3, Listener), port => element(6, Listener),
-         interface => Text(rabbit_misc:ntoab(element(5, Listener)))}
-       || Listener <- rabbit_networking:node_listeners(node())]
-  end),
-  tags => Served(fun() -> maps:from_list(rabbit_data_coercion:to_proplist(Global(cluster_tags))) end),
   cpu_cores => Known(fun() -> rabbit_runtime:guess_number_of_cpu_cores() end),
   product => Text(maps:get(product_name, Product, maps:get(product_base_name, Product))),
   product_version => Text(maps:get(product_version, Product, maps:get(product_base_version, Product))),
@@ -75,7 +73,4 @@ Product = rabbit:product_info(),
       {Variable, _} -> #{source => <<"RABBITMQ_ERLANG_COOKIE">>, cookie => Text(Variable)}
   end,
   job => Note(terraform_cluster_job, label),
-  lock => Note(terraform_cluster_lock, token),
-  journal => Served(fun() -> Global(terraform_cluster_journal) end),
-  owes_queues => Served(fun() -> Global(terraform_cluster_lost_queues) =/= null end),
-  claims => Served(fun() -> rabbit_json:decode(Global(terraform_cluster_claims)) end)}.
+  lock => Note(terraform_cluster_lock, token)}.

@@ -13,7 +13,7 @@ import (
 // maxFraming bounds what a script prints beside the command's two streams.
 const maxFraming = 256
 
-// script carries one command over SSH.
+// script carries one command to a remote sh.
 //
 // sshd hands its command line to the login shell, and shells disagree on
 // quoting. So that line is a fixed bootstrap which all of them read alike, and
@@ -32,7 +32,7 @@ func newScript(argv []string, stdin []byte) (script, error) {
 		return script{}, err
 	}
 	if bytes.IndexByte(stdin, 0) >= 0 {
-		return script{}, Permanent(errors.New("input sent over SSH cannot hold a NUL byte"))
+		return script{}, Permanent(errors.New("the input of a remote command cannot hold a NUL byte"))
 	}
 	// The braces make a script that was cut short a syntax error, so no command
 	// sees half of its input. printf is built in, so stdin is no process's
