@@ -23,7 +23,7 @@ func replacedMachines(t *testing.T, spec lab.Spec) {
 	a.Replace(spec)
 	s.extra["a"] = []string{`instance_id = "i-2"`}
 	s.declare(nodes)
-	s.converge("rejoin rabbit@a")
+	s.convergeAsModelled("replaced", spec, "rejoin rabbit@a")
 	s.expectReplicas(3, "orders", "events")
 	equal(t, "the cluster's ID", s.cluster().ID, id)
 
@@ -31,11 +31,8 @@ func replacedMachines(t *testing.T, spec lab.Spec) {
 	spec.Cookie = cookieOf(b)
 	b.Replace(spec)
 	b.AwaitBoot()
-	// Khepri takes such a node back by itself.
-	if s.Plan().ExitCode != 0 {
-		s.converge("rejoin rabbit@b")
-	}
-	s.settled()
+	// Khepri takes such a node back by itself, with its queues but not its part of the stream coordinator.
+	s.converge(map[string]string{khepri: "restore the stream coordinator on rabbit@b", mnesia: "rejoin rabbit@b"}[spec.Version])
 	s.expectReplicas(3, "orders", "events")
 
 	s.scene("a host's name changes")
@@ -43,7 +40,7 @@ func replacedMachines(t *testing.T, spec lab.Spec) {
 	c.AwaitBoot()
 	s.quiet("Node answers under another name", "runs rabbit@e")
 	s.declare(nodes)
-	applied := s.converge("join rabbit@e", "forget rabbit@c")
+	applied := s.convergeAsModelled("renamed", spec, "join rabbit@e", "forget rabbit@c")
 	s.expect(applied, 0, "Data of another node name found", "/var/lib/rabbitmq/mnesia/rabbit@c")
 	s.expectReplicas(3, "orders", "events")
 	traffic.Verify(c)
@@ -58,7 +55,7 @@ func drift(t *testing.T, spec lab.Spec) {
 
 	s.scene("an application is stopped")
 	c.Ctl("stop_app")
-	s.converge("start rabbit@c")
+	s.convergeAsModelled("stopped", spec, "start rabbit@c")
 
 	s.scene("a service is stopped, and stays so in maintenance")
 	c.Stop()
@@ -75,7 +72,7 @@ func drift(t *testing.T, spec lab.Spec) {
 	c.Eval("rabbit:stop()")
 	c.Ctl("reset")
 	c.Eval("rabbit:start()")
-	s.converge("join rabbit@c")
+	s.convergeAsModelled("reset", spec, "join rabbit@c")
 	s.expectReplicas(3, "orders", "events")
 
 	s.scene("a node is forgotten by hand")
@@ -97,7 +94,7 @@ func drift(t *testing.T, spec lab.Spec) {
 	c.Boot()
 	s.eventually("the plan names the cause", func() bool { return strings.Contains(s.Plan().Text, "thinks it's clustered with rabbit@a, rabbit@b") })
 	s.declare(nodes, consent(c))
-	s.expect(s.converge("rejoin rabbit@c", "give up data on rabbit@c"), 0, "Data was moved aside")
+	s.expect(s.convergeAsModelled("forgotten", spec, "rejoin rabbit@c", "give up data on rabbit@c"), 0, "Data was moved aside")
 	s.expectReplicas(3, "orders", "events")
 	traffic.Verify(c)
 }
@@ -134,7 +131,7 @@ func outages(t *testing.T, spec lab.Spec) {
 	s.eventually("the plan names the awaited peers", func() bool {
 		return strings.Contains(s.Plan().Text, "rabbit@c is booting, and waits for rabbit@a, rabbit@b")
 	})
-	s.converge("start rabbit@a", "start rabbit@b")
+	s.convergeAsModelled("outage", spec, "start rabbit@a", "start rabbit@b")
 	traffic.Verify(c)
 
 	s.scene("the majority, with the node that stopped last, is gone for good")
@@ -145,7 +142,7 @@ func outages(t *testing.T, spec lab.Spec) {
 	s.declare([]*lab.Node{c})
 	s.refused("Change touches a majority", "set recover_from")
 	s.declare([]*lab.Node{c}, `recover_from = "rabbit@c"`)
-	applied := s.converge("recover from rabbit@c, losing what had not reached it", "forget rabbit@a", "forget rabbit@b")
+	applied := s.convergeAsModelled("recovery", spec, "recover from rabbit@c, losing what had not reached it", "forget rabbit@a", "forget rabbit@b")
 	s.expect(applied, 0, "Recovery may lose data")
 	traffic.Verify(c)
 	c.Publish("orders", 1)
@@ -173,7 +170,7 @@ func split(t *testing.T, spec lab.Spec) {
 
 	s.scene("they merge once one side is blank")
 	b.Ctl("delete_queue", "stray")
-	s.converge()
+	s.convergeAsModelled("merge", spec)
 	s.expectReplicas(3, "orders", "events")
 
 	s.scene("an unlisted member is forgotten on request, and three nodes go to one")
@@ -186,7 +183,7 @@ func split(t *testing.T, spec lab.Spec) {
 	traffic.Stop()
 	later := s.StartPublisher([]*lab.Node{c}, "orders")
 	s.declare([]*lab.Node{c}, `unlisted_nodes = "forget"`, "allow_majority_change = true")
-	s.converge("forget rabbit@b", "forget rabbit@a")
+	s.convergeAsModelled("shrink", spec, "forget rabbit@b", "forget rabbit@a")
 	equal(t, "whether the unlisted node runs", a.Running(), false)
 	later.Verify(c)
 	traffic.Verify(c)
@@ -221,7 +218,7 @@ func imageChange(t *testing.T, spec lab.Spec) {
 
 	s.scene("three new nodes take over from three old ones in one apply")
 	s.declare(fresh, "allow_majority_change = true")
-	s.converge("join rabbit@d", "join rabbit@e", "join rabbit@f", "forget rabbit@a", "forget rabbit@b", "forget rabbit@c")
+	s.convergeAsModelled("takeover", spec, "join rabbit@d", "join rabbit@e", "join rabbit@f", "forget rabbit@a", "forget rabbit@b", "forget rabbit@c")
 	s.expectReplicas(3, "orders", "events")
 	traffic.Verify(fresh[0])
 }

@@ -75,7 +75,7 @@ func newStory(t testing.TB, options ...lab.Option) *story {
 	return s
 }
 
-var loggedStep = regexp.MustCompile(`(?m)^\S+T(\S+)Z \[INFO\] +provider\.terraform-provider\S+: ([a-z](?s:.{0,900}?)): (?:@\w+|tf_\w+)=`)
+var loggedStep = regexp.MustCompile(`(?m)^\S+T(\S+)Z \[INFO\] +provider\.\S+: step: ((?s:.*?)): (?:@\w+|tf_\w+)=`)
 
 // steps returns what the provider has logged, each line with its time.
 func (s *story) steps() []string {
@@ -90,9 +90,6 @@ func (s *story) steps() []string {
 // scene marks a part of a story, which depends on the parts before it.
 func (s *story) scene(title string) {
 	s.Helper()
-	if s.Failed() {
-		s.FailNow()
-	}
 	s.Logf("[%3.0f s] %s", time.Since(s.began).Seconds(), title)
 }
 
@@ -116,7 +113,7 @@ func (s *story) clusterHCL(nodes []*lab.Node, attributes ...string) string {
 		attributes = append(attributes, "depends_on = ["+theCookie+"]")
 	}
 	if !slices.ContainsFunc(attributes, func(a string) bool { return strings.HasPrefix(a, "timeouts") }) {
-		attributes = append(attributes, `timeouts = { create = "150s", update = "150s", delete = "150s" }`)
+		attributes = append(attributes, `timeouts = { create = "100s", update = "100s", delete = "100s" }`)
 	}
 	return text + "resource \"rabbitmq_cluster\" \"main\" {\n  nodes = local.nodes\n  " + strings.Join(attributes, "\n  ") + "\n}\n"
 }
@@ -192,7 +189,9 @@ func (s *story) settled() {
 
 var nodeName = regexp.MustCompile(`[\w-]+@[\w.-]+`)
 
-func sortedNames(text string) []string { return slices.Sorted(slices.Values(nodeName.FindAllString(text, -1))) }
+func sortedNames(text string) []string {
+	return slices.Sorted(slices.Values(nodeName.FindAllString(text, -1)))
+}
 
 func membersOf(node *lab.Node) []string {
 	return sortedNames(node.Eval(`try rabbit_nodes:list_members() catch error:undef -> rabbit_mnesia:cluster_nodes(all) end`))
@@ -255,7 +254,9 @@ func (s *story) traffic(nodes ...*lab.Node) *lab.Publisher {
 func cookieOf(node *lab.Node) string { return node.Shell("cat " + node.Install().CookieFile) }
 
 // incarnation changes when the VM or the application restarts.
-func incarnation(node *lab.Node) string { return node.Eval(`{os:getpid(), pid_to_list(whereis(rabbit_sup))}`) }
+func incarnation(node *lab.Node) string {
+	return node.Eval(`{os:getpid(), pid_to_list(whereis(rabbit_sup))}`)
+}
 
 type clusterState struct {
 	ID      string         `json:"id"`

@@ -11,8 +11,8 @@ import (
 
 // A killed run's lock ends with its lease.
 const (
-	lease      = 20 * time.Second
-	renewEvery = 5 * time.Second
+	lease      = 15 * time.Second
+	renewEvery = 4 * time.Second
 )
 
 // lock is one run's hold on a cluster (rule 9). It is held in every VM that

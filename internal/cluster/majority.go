@@ -63,8 +63,8 @@ func (p *planner) replicated() []group {
 func (p *planner) coordinator() group {
 	var members Names
 	for _, name := range p.up {
-		if held := p.stock.of(name); members == nil || held.Coordinator.State == rabbitmq.Leader {
-			members = held.CoordinatorMembers
+		if members == nil || p.stock.of(name).Coordinator.State == rabbitmq.Leader {
+			members = p.world[name].CoordinatorMembers
 		}
 	}
 	return p.newGroup("the stream coordinator", members, p.up, func(i *rabbitmq.Inventory) rabbitmq.Replica { return i.Coordinator })

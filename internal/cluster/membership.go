@@ -65,9 +65,10 @@ func (p *planner) gone(name Name) bool {
 		p.leavers.Has(name) && !p.working().Has(name))
 }
 
-// stillCounts reports whether the cluster lists a node, or keeps a queue on it.
+// stillCounts reports whether the cluster or any of its queues lists a node. One
+// that joined under a ghost's name would be taken for that replica.
 func (p *planner) stillCounts(name Name) bool {
-	return p.cluster.members.Has(name) || len(p.livesAloneOn(name)) > 0
+	return len(p.livesAloneOn(name)) > 0 || slices.ContainsFunc(p.groups(), func(g group) bool { return g.members.Has(name) })
 }
 
 // checkOutsiders judges the sides that must be erased, and returns those that may be.

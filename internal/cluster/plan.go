@@ -21,6 +21,7 @@ const (
 	TaskForget    Verb = "forget"
 	TaskDrain     Verb = "drain"
 	TaskSetType   Verb = "set-type"
+	TaskRepair    Verb = "repair"
 	TaskSetCookie Verb = "set-cookie"
 	TaskFinish    Verb = "finish"
 )
@@ -97,6 +98,7 @@ func (p *planner) plan() {
 		p.planStarts,
 		p.checkQuorum,
 		p.planMembership,
+		p.planCoordinatorRepair,
 		p.planSettings,
 		p.planMaintenance,
 		p.planRoll,

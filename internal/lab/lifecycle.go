@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	bootTimeout = 3 * time.Minute
+	bootTimeout = 2 * time.Minute
 	// bootedExpr is true later than rabbit:is_running/0 and than an open port.
 	bootedExpr = "rabbit_boot_state:get() =:= ready"
 )

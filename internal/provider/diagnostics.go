@@ -59,5 +59,5 @@ func (s *session) warn(diags *diag.Diagnostics, findings ...cluster.Finding) {
 }
 
 func logProgress(ctx context.Context) cluster.Progress {
-	return func(message string) { tflog.Info(ctx, message) }
+	return func(message string) { tflog.Info(ctx, "step: "+message) }
 }

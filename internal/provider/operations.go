@@ -104,6 +104,7 @@ var taskLines = map[cluster.Verb]string{
 	cluster.TaskForget:    "forget %s",
 	cluster.TaskDrain:     "drain %s",
 	cluster.TaskSetType:   "change the node type of %s",
+	cluster.TaskRepair:    "restore the stream coordinator on %s",
 	cluster.TaskSetCookie: "repair the cookie of %s",
 }
 

@@ -98,11 +98,10 @@ type Definition struct {
 
 // Inventory is what one running node holds.
 type Inventory struct {
-	Clients            int                 `json:"clients"`
-	Replicas           map[QueueID]Replica `json:"replicas"`
-	Store              Replica             `json:"store"`
-	Coordinator        Replica             `json:"coordinator"`
-	CoordinatorMembers []NodeName          `json:"coordinator_members"`
+	Clients     int                 `json:"clients"`
+	Replicas    map[QueueID]Replica `json:"replicas"`
+	Store       Replica             `json:"store"`
+	Coordinator Replica             `json:"coordinator"`
 	// Queues and Definitions are the cluster's, and nil unless asked for.
 	Queues      []Queue      `json:"queues"`
 	Definitions []Definition `json:"definitions"`

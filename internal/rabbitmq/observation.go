@@ -67,6 +67,9 @@ type Observation struct {
 	Tags            map[string]string `json:"tags"`
 	CPUCores        int64             `json:"cpu_cores"`
 
+	RunsCoordinator    bool       `json:"runs_coordinator"`
+	CoordinatorMembers []NodeName `json:"coordinator_members"`
+
 	Product        string          `json:"product"`
 	ProductVersion string          `json:"product_version"`
 	Version        string          `json:"version"`

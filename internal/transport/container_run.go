@@ -17,8 +17,8 @@ import (
 const (
 	exitKilled     = 128 + 9
 	cleanupTimeout = 30 * time.Second
-	exitPolls     = 50
-	exitPollDelay = 20 * time.Millisecond
+	exitPolls      = 50
+	exitPollDelay  = 20 * time.Millisecond
 )
 
 // Run implements Runner, as the container's own user. Its stdin must be text.

@@ -2,6 +2,10 @@
 %% minute. Until it has, a new node serves no stream.
 Self = {rabbit_stream_coordinator, node()},
 Wanted = Atoms(Arg(nodes)),
+%% A member that has lost its data can only come back as a new one.
+[rpc:call(Node, ra, restart_server, [coordination, Server], 10000) =:= ok orelse ra:remove_member(Self, Server, 10000)
+ || Node <- RaMembers(rabbit_stream_coordinator), lists:member(Node, Wanted), Server <- [{rabbit_stream_coordinator, Node}],
+    rpc:call(Node, erlang, whereis, [rabbit_stream_coordinator], 5000) =:= undefined],
 Eventually(20000, fun() ->
     {ok, Servers, Leader} = ra:members(Self, 2000),
     Present = [Member || {_, Member} <- Servers],

@@ -131,6 +131,5 @@ Group = fun(Name) -> Within(5000, fun() -> maps:remove(messages, RaReplica(Name,
                               || {Record, Replica} <- lists:zip(Local, Held)]),
   store => Group(rabbitmq_metadata),
   coordinator => Group(rabbit_stream_coordinator),
-  coordinator_members => Within(2000, fun() -> RaMembers(rabbit_stream_coordinator) end),
   queues => case Arg(catalog) of true -> Catalog(); _ -> null end,
   definitions => case Arg(definitions) of true -> Definitions(); _ -> null end}.

@@ -22,6 +22,7 @@ Served = [
          || Listener <- rabbit_networking:node_listeners(node())]
     end},
     {tags, fun() -> maps:from_list(rabbit_data_coercion:to_proplist(Global(cluster_tags))) end},
+    {coordinator_members, fun() -> RaMembers(rabbit_stream_coordinator) end},
     {journal, fun() -> Global(terraform_cluster_journal) end},
     {owes_queues, fun() -> Global(terraform_cluster_lost_queues) =/= null end},
     {claims, fun() -> rabbit_json:decode(Global(terraform_cluster_claims)) end}],
@@ -44,6 +45,7 @@ Asked#{
   hostname => Text(element(2, inet:gethostname())),
   incarnation => Text([os:getpid(), "-", integer_to_list(erlang:system_info(start_time) + erlang:system_info(creation))]),
   store => Known(Store),
+  runs_coordinator => is_pid(whereis(rabbit_stream_coordinator)),
   cpu_cores => Known(fun() -> rabbit_runtime:guess_number_of_cpu_cores() end),
   product => Text(maps:get(product_name, Product, maps:get(product_base_name, Product))),
   product_version => Text(maps:get(product_version, Product, maps:get(product_base_version, Product))),

@@ -31,7 +31,12 @@ Change = fun(#{<<"queue">> := ID, <<"node">> := NodeName, <<"add">> := Add}) ->
                     rabbit_quorum_queue:delete_member(VHost, Name, Node)
             end;
         stream when Add -> rabbit_stream_queue:add_replica(VHost, Name, Node);
-        stream -> rabbit_stream_queue:delete_replica(VHost, Name, Node)
+        %% The command refuses a node that is down on 3.10, or no longer a member.
+        stream ->
+            case rabbit_stream_coordinator:delete_replica(maps:get(name, amqqueue:get_type_state(Record)), Node) of
+                {ok, Reply, _} -> Reply;
+                Error -> Error
+            end
     end,
     %% Removing a replica from a stopped node works, but reports an error.
     case Eventually(case Outcome of ok -> 10000; _ -> 200 end, fun() -> lists:member(Node, Replicas(Lookup())) =:= Add end) of
