@@ -49,7 +49,7 @@ func (m *model) run(step Step, goal Goal) error {
 		return m.join(s)
 	case MoveReplicas:
 		for _, move := range s.Moves {
-			if err := m.move(db(s.Through), move, goal); err != nil {
+			if err := m.move(db(s.Through), move); err != nil {
 				return err
 			}
 		}
@@ -121,10 +121,9 @@ func (m *model) join(s Join) error {
 	return nil
 }
 
-func (m *model) move(db *database, move rabbitmq.Move, goal Goal) error {
+func (m *model) move(db *database, move rabbitmq.Move) error {
 	q := db.queues[slices.IndexFunc(db.queues, func(q *queue) bool { return q.ID == move.Queue })]
-	forced := goal.RecoverFrom != "" && q.Kind == rabbitmq.Stream
-	if !m.serving(db, q).isMajorityOf(q.Nodes) && !forced {
+	if !m.serving(db, q).isMajorityOf(q.Nodes) {
 		return fmt.Errorf("%s is changed without a majority", q)
 	}
 	if move.Add {
@@ -132,7 +131,7 @@ func (m *model) move(db *database, move rabbitmq.Move, goal Goal) error {
 		return nil
 	}
 	q.Nodes, q.copies, q.syncing = Names(q.Nodes).Without(move.Node), q.copies.Without(move.Node), q.syncing.Without(move.Node)
-	if !m.serving(db, q).isMajorityOf(q.Nodes) && !forced {
+	if !m.serving(db, q).isMajorityOf(q.Nodes) {
 		return fmt.Errorf("%s loses its majority with %s", q, move.Node)
 	}
 	return nil

@@ -44,6 +44,8 @@ type Outcome struct {
 	NeedsInventory bool
 	// Cluster is nil when no running node belongs to it.
 	Cluster *Status
+	// Absent are then the nodes that were seen not to serve it.
+	Absent Names
 	// Cookie is the one that a cookie's plan leads to.
 	Cookie rabbitmq.Cookie
 }

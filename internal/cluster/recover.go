@@ -77,13 +77,13 @@ func (p *planner) planGroupRecovery(gone func(Name) bool) bool {
 			continue
 		}
 		labels, missed = append(labels, g.label), missed.With(g.members.Without(left...)...)
-		// Removing a stream's replicas needs only the coordinator's majority.
-		if g.queue != nil && g.queue.Kind == rabbitmq.Stream || len(g.online) == 0 {
-			continue
-		}
-		from := g.online[0]
-		if g.online.Has(p.goal.RecoverFrom) {
-			from = p.goal.RecoverFrom
+		from := p.goal.RecoverFrom
+		// A stream's replicas do not run while it has no writer, and any node can ask for one.
+		if stream := g.queue != nil && g.queue.Kind == rabbitmq.Stream; !stream && !g.online.Has(from) {
+			if len(g.online) == 0 {
+				continue
+			}
+			from = g.online[0]
 		}
 		if recoveries[from] == nil {
 			recoveries[from] = &rabbitmq.Recovery{}
@@ -111,6 +111,7 @@ func (p *planner) planGroupRecovery(gone func(Name) bool) bool {
 		"remaining replica:%s", missed, bullets(labels)))
 	p.recordGrowth()
 	for _, from := range NamesOf(recoveries) {
+		recoveries[from].Gone = missed
 		p.step(Recover{from, *recoveries[from]})
 	}
 	return true

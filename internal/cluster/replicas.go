@@ -67,11 +67,10 @@ func (p *planner) planMoves(decide func(group) verdict) bool {
 // dropGoneReplica costs no majority, since the replica does not vote any more.
 func (p *planner) dropGoneReplica(g group) verdict {
 	gone := g.members.Where(p.gone)
-	forced := p.goal.RecoverFrom != "" && g.queue.Kind == rabbitmq.Stream
 	switch {
 	case len(gone) == 0 || len(gone) == len(g.members):
 		return verdict{}
-	case g.hasLeader && g.online.isMajorityOf(g.members) || forced:
+	case g.hasLeader && g.online.isMajorityOf(g.members):
 		return verdict{move: &rabbitmq.Move{Queue: g.queue.ID, Node: gone[0]}}
 	case !g.members.Without(gone...).isMajorityOf(g.members):
 		return verdict{}

@@ -155,7 +155,7 @@ func describe(step Step) string {
 		return fmt.Sprintf("forget %s", s.Leaver)
 	case Recover:
 		return fmt.Sprintf("recover from %s (metadata: %t, stream coordinator: %t, %s)",
-			s.Node, s.Metadata, s.Coordinator, count(len(s.Queues), "quorum queue"))
+			s.Node, s.Metadata, s.Coordinator, count(len(s.Queues), "queue"))
 	case Drain:
 		return fmt.Sprintf("drain %s", s.Node)
 	case Revive:

@@ -112,6 +112,7 @@ func (p *planner) planWithoutCluster() {
 	if p.blocked {
 		return
 	}
+	p.out.Absent = NamesOf(p.world).Without(NamesOf(p.world).Where(p.world.in(rabbitmq.Unreachable, rabbitmq.LockedOut))...)
 	known := p.goal.Nodes.With(p.goal.Leaving...)
 	if p.goal.ClusterID != "" && len(p.goal.Peers) == 0 {
 		p.checkKeptMajority(known, nil)

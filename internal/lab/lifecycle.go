@@ -24,7 +24,8 @@ func (n *Node) awaitBoot() error {
 		booted = "[ -s " + n.Install().CookieFile + " ] && " + booted
 	}
 	// Polling inside the container spares the booting nodes a docker exec each time.
-	poll := "until " + booted + "; do sleep 0.2; done"
+	// The machine's first start moves erl_call, so the shell must not remember it.
+	poll := "until " + booted + "; do sleep 0.2; hash -r; done"
 	if _, err := n.asService("timeout", fmt.Sprint(bootTimeout.Seconds()), "sh", "-c", poll).run(); err != nil {
 		return fmt.Errorf("%s did not boot: %w", n.Name, err)
 	}

@@ -72,6 +72,8 @@ func (r *clusterResource) Read(ctx context.Context, req resource.ReadRequest, re
 				"joined again, most likely through peer discovery after a restart. Take it out of discovery, and set unlisted_nodes = "+
 				"\"forget\" to remove it once more. To keep it, list it in nodes.", name)})
 		}
+	} else {
+		state.Status = withoutRunning(ctx, state.Status, outcome.Absent, &resp.Diagnostics)
 	}
 	m.save(ctx, resp.Private, &resp.Diagnostics)
 	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)

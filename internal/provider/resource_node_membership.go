@@ -143,6 +143,8 @@ func (r *membershipResource) Read(ctx context.Context, req resource.ReadRequest,
 	m.Tasks, m.Pins, state.Operations = outcome.Tasks, r.repin(current.everyone, m.Pins), stringList(nil)
 	if outcome.Cluster != nil {
 		state.observe(outcome.Cluster)
+	} else if outcome.Absent.Has(state.name()) {
+		state.Running = types.BoolValue(false)
 	}
 	m.save(ctx, resp.Private, &resp.Diagnostics)
 	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)

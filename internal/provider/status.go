@@ -1,9 +1,11 @@
 package provider
 
 import (
+	"context"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -97,4 +99,20 @@ func newStatusModel(status *cluster.Status) statusModel {
 		}
 	}
 	return m
+}
+
+// withoutRunning keeps the last status of a cluster that has no running member
+// in sight, less the nodes that are known not to run.
+func withoutRunning(ctx context.Context, status types.Object, absent cluster.Names, diags *diag.Diagnostics) types.Object {
+	var m statusModel
+	diags.Append(status.As(ctx, &m, emptyIfAbsent)...)
+	for _, name := range absent.Strings() {
+		m.RunningNodes = slices.DeleteFunc(m.RunningNodes, func(running string) bool { return running == name })
+		m.Alarms = slices.DeleteFunc(m.Alarms, func(alarm alarmModel) bool { return alarm.Node == name })
+		delete(m.Versions, name)
+		delete(m.MaintenanceStatus, name)
+	}
+	status, invalid := types.ObjectValueFrom(ctx, status.AttributeTypes(ctx), m)
+	diags.Append(invalid...)
+	return status
 }

@@ -24,7 +24,8 @@ func viewThroughAPI(ctx context.Context, client *management.Client) (view, error
 		return view{}, err
 	}
 
-	v := view{found: true}
+	// Only an administrator sees the queues of every vhost.
+	v := view{found: true, queuesUnknown: !snapshot.AllQueuesVisible}
 	v.ClusterName, v.ID, v.ClusterTags = snapshot.ClusterName, snapshot.ClusterID, snapshot.ClusterTags
 	v.MetadataStore = (*string)(snapshot.MetadataStore)
 	v.DiskNodes, v.RAMNodes, v.RunningNodes, v.Alarms, v.Versions = []string{}, []string{}, []string{}, []alarmModel{}, map[string]versionsModel{}

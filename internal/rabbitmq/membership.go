@@ -112,6 +112,8 @@ type Recovery struct {
 	Metadata    bool      `json:"metadata"`
 	Coordinator bool      `json:"coordinator"`
 	Queues      []QueueID `json:"queues"`
+	// Gone are the nodes whose replicas are given up.
+	Gone []NodeName `json:"gone"`
 }
 
 var recoverProgram = composeJob("queues", "recover")

@@ -4,26 +4,36 @@ Queues = AllQueues(),
 
 %% A follower is ready once it votes and has applied what its leader had
 %% applied a moment earlier.
-RaReplica = fun(Name, Query) ->
+RaReplica = fun(Name) ->
     Progress = fun(Server) ->
-        {ok, {{Index, _}, Value}, Leader} = ra:local_query(Server, Query, 2000),
-        {Index, Value, Leader}
+        {ok, {{Index, _}, _}, Leader} = ra:local_query(Server, fun erlang:is_tuple/1, 2000),
+        {Index, Leader}
     end,
     Self = {Name, node()},
     true = is_pid(whereis(Name)),
     Ready = fun(Leader) ->
-        {Target, _, _} = Progress(Leader),
+        {Target, _} = Progress(Leader),
         not lists:member(promotable, tuple_to_list(hd(ets:lookup(ra_state, Name)))) andalso
             Eventually(500, fun() -> element(1, Progress(Self)) >= Target end)
     end,
     case Known(fun() -> Progress(Self) end) of
-        {_, Count, Self} -> #{state => leader, messages => Count, members => RaMembers(Name)};
-        {_, Count, {_, _} = Other} ->
-            case Known(fun() -> Ready(Other) end) of
-                true -> #{state => ready, messages => Count};
-                _ -> #{state => syncing}
-            end;
+        {_, Self} -> #{state => leader, members => RaMembers(Name)};
+        {_, {_, _} = Other} -> #{state => case Known(fun() -> Ready(Other) end) of true -> ready; _ -> syncing end};
         _ -> #{state => syncing}
+    end
+end,
+%% During an upgrade, a queue's state is still that of an older version.
+QuorumReplica = fun(Name) ->
+    Count = fun Ask([]) -> null;
+                Ask([Version | Older]) ->
+                    case ra:local_query({Name, node()}, fun Version:query_messages_total/1, 2000) of
+                        {ok, {_, Total}, _} -> Total;
+                        _ -> Ask(Older)
+                    end
+            end,
+    case RaReplica(Name) of
+        #{state := syncing} = Behind -> Behind;
+        Serving -> Serving#{messages => Count([rabbit_fifo, rabbit_fifo_v7, rabbit_fifo_v3, rabbit_fifo_v1, rabbit_fifo_v0])}
     end
 end,
 
@@ -64,11 +74,10 @@ Local = [Record || Record <- Queues,
                        quorum -> is_pid(whereis(element(1, amqqueue:get_pid(Record))));
                        stream -> maps:is_key(Text(maps:get(name, amqqueue:get_type_state(Record))), Osiris)
                    end],
-%% Each worker gets a copy of its function, so Osiris stays out of it.
 Held = Parallel(fun(Record) ->
     case Kind(Record) of
         classic -> ClassicQueue(Record);
-        quorum -> RaReplica(element(1, amqqueue:get_pid(Record)), fun rabbit_fifo:query_messages_total/1);
+        quorum -> QuorumReplica(element(1, amqqueue:get_pid(Record)));
         stream -> StreamReplica(Record)
     end
 end, Local, 30000),
@@ -125,8 +134,9 @@ Definitions = fun() ->
      || Record <- Queues, {resource, VHost, _, Name} <- [amqqueue:get_name(Record)]]
 end,
 
-Group = fun(Name) -> Within(5000, fun() -> maps:remove(messages, RaReplica(Name, fun erlang:is_tuple/1)) end) end,
-#{clients => length(rabbit_networking:local_connections() ++ rabbit_networking:local_non_amqp_connections()),
+Group = fun(Name) -> Within(5000, fun() -> RaReplica(Name) end) end,
+OtherProtocols = try rabbit_networking:local_non_amqp_connections() catch error:undef -> rabbit_direct:list_local() end,
+#{clients => length(rabbit_networking:local_connections() ++ OtherProtocols),
   replicas => maps:from_list([{QueueID(Record), case Replica of null -> #{state => syncing}; _ -> Replica end}
                               || {Record, Replica} <- lists:zip(Local, Held)]),
   store => Group(rabbitmq_metadata),

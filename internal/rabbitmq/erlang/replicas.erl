@@ -30,7 +30,16 @@ Change = fun(#{<<"queue">> := ID, <<"node">> := NodeName, <<"add">> := Add}) ->
                     end,
                     rabbit_quorum_queue:delete_member(VHost, Name, Node)
             end;
-        stream when Add -> rabbit_stream_queue:add_replica(VHost, Name, Node);
+        %% The coordinator ignores this while it still deletes an earlier replica there.
+        stream when Add ->
+            Insist = fun Again(Left) ->
+                Added = rabbit_stream_queue:add_replica(VHost, Name, Node),
+                case Added =/= ok orelse Left =:= 0 orelse Eventually(500, fun() -> lists:member(Node, Replicas(Lookup())) end) of
+                    true -> Added;
+                    false -> Again(Left - 1)
+                end
+            end,
+            Insist(20);
         %% The command refuses a node that is down on 3.10, or no longer a member.
         stream ->
             case rabbit_stream_coordinator:delete_replica(maps:get(name, amqqueue:get_type_state(Record)), Node) of

@@ -1,0 +1,6 @@
+# terraform apply -invoke=action.rabbitmq_rebalance.all
+action "rabbitmq_rebalance" "all" {
+  config {
+    nodes = local.nodes
+  }
+}
