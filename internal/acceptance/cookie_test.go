@@ -148,17 +148,16 @@ func TestSecretsStayOut(t *testing.T) {
 		node.Shell(`nohup sh -c 'while :; do cat /proc/[0-9]*/cmdline | tr "\0" " "; echo; sleep 0.02; done' >/arguments 2>/dev/null &`)
 	}
 
-	s.scene("a running node and one that never started take a write-only value")
+	s.scene("a running node and one that never started take a write-only value, and the ephemeral resource reads it back")
 	s.withCookie = []string{"value_wo = var.cookie"}
-	const variable = "variable \"cookie\" {\n  type = string\n  ephemeral = true\n}\n"
-	s.Write(s.clusterHCL(nodes) + variable)
-	printed := s.expect(s.Plan(), 2).Raw + s.expect(s.Run("apply", lab.PlanFile), 0).Raw
-	s.expectCookie(marker, nodes...)
-
-	s.scene("the ephemeral resource reads it back")
-	s.Write(s.clusterHCL(nodes) + variable + `
+	s.Write(s.clusterHCL(nodes) + `
+variable "cookie" {
+  type      = string
+  ephemeral = true
+}
 ephemeral "rabbitmq_erlang_cookie" "read" {
-  nodes = local.nodes
+  nodes       = local.nodes
+  fingerprint = rabbitmq_erlang_cookie.main.fingerprint
   lifecycle {
     postcondition {
       condition     = self.value == trimspace(var.cookie)
@@ -166,9 +165,13 @@ ephemeral "rabbitmq_erlang_cookie" "read" {
     }
   }
 }`)
-	printed += s.expect(s.Plan(), 0, "ephemeral.rabbitmq_erlang_cookie.read: Opening complete").Raw
+	const opened = "ephemeral.rabbitmq_erlang_cookie.read: Opening complete"
+	printed := s.expect(s.Plan(), 2).Raw
+	plan := unzipped(t, filepath.Join(s.Dir, lab.PlanFile))
+	printed += s.expect(s.Run("apply", lab.PlanFile), 0, opened).Raw + s.quiet(opened).Raw
+	s.expectCookie(marker, nodes...)
 
-	places := map[string]string{"the CLI's output": printed, "the saved plan": unzipped(t, filepath.Join(s.Dir, lab.PlanFile))}
+	places := map[string]string{"the CLI's output": printed, "the saved plan": plan}
 	for _, path := range []string{s.log, filepath.Join(s.Dir, "terraform.tfstate")} {
 		content, err := os.ReadFile(path)
 		if err != nil || len(content) == 0 {

@@ -48,7 +48,7 @@ func (p *planner) planCookie(goal CookieGoal) {
 		return
 	}
 	for _, name := range goal.Nodes.Without(p.held...) {
-		if p.world[name].Host == nil || p.world.in(rabbitmq.Starting, rabbitmq.Stopping)(name) {
+		if p.world[name].Host == nil || p.world.settling(name) {
 			p.awaitMachine(name, goal.Rotate)
 		}
 	}
@@ -59,7 +59,9 @@ func (p *planner) planCookie(goal CookieGoal) {
 	slices.SortStableFunc(sides, func(a, b side) int { return len(b.members) - len(a.members) })
 	cookie := p.chooseCookie(goal, sides)
 	p.out.Cookie = cookie
-	lacking := goal.Nodes.Where(func(name Name) bool { return p.world[name].Host != nil && !p.world.hasCookie(name, cookie) })
+	lacking := goal.Nodes.Where(func(name Name) bool {
+		return p.world[name].Host != nil && !p.world.settling(name) && !p.world.hasCookie(name, cookie)
+	})
 	if cookie.IsZero() || len(lacking) == 0 {
 		return
 	}
@@ -88,16 +90,25 @@ func (p *planner) planCookie(goal CookieGoal) {
 	}
 }
 
-// awaitMachine waits for a new machine, but not for long for a known member.
+// settling reports whether a node will soon show what it holds. One that looks
+// for peers at boot may need the cookie to find them.
+func (w World) settling(name Name) bool {
+	node := w[name]
+	seeksPeers := len(node.Members) > 1 || node.Discovery.Dynamic || len(node.Discovery.Nodes) > 0
+	return w.in(rabbitmq.Starting, rabbitmq.Stopping)(name) || node.Phase == rabbitmq.Booting && !seeksPeers
+}
+
 func (p *planner) awaitMachine(name Name, rotating bool) {
 	finding, _ := p.world.trouble(name)
 	switch {
+	case finding.Title == "" && p.world.settling(name):
+		finding = found(WaitsForPeers, name, "%s is %s.", name, p.world.phase(name))
 	case finding.Title == "":
-		finding = found(Unreachable, name, "%s is %s.", name, p.world.phase(name))
+		finding = found(Unreachable, name, "%s is not known yet.", name)
 	case rotating && !p.goal.Applying && !p.goal.Replacing.Has(name):
 		p.block(found(CookieBlocked, name, "A rotation has to reach every node, or the one left out could not rejoin. %s", finding.Detail))
 	}
-	p.stepIfInScope(name, Wait{Finding: finding})
+	p.stepIfInScope(name, Wait{finding, p.world.patienceWith(name)})
 }
 
 // cookiesOf returns a node's cookies, the one in force first.

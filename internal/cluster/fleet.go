@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -169,8 +170,9 @@ func (f Fleet) Report(ctx context.Context) (Report, error) {
 	return s.world.report(), nil
 }
 
-// Cookie returns the cookie that most of the nodes run with.
-func (f Fleet) Cookie(ctx context.Context) (rabbitmq.Cookie, error) {
+// Cookie returns the recorded cookie or, if recorded is nil, the one that most
+// of the nodes run with.
+func (f Fleet) Cookie(ctx context.Context, recorded func(rabbitmq.Cookie) bool) (rabbitmq.Cookie, error) {
 	f.Recent = nil
 	world := f.survey(ctx).world
 	var cookies []rabbitmq.Cookie
@@ -184,11 +186,17 @@ func (f Fleet) Cookie(ctx context.Context) (rabbitmq.Cookie, error) {
 			problems = append(problems, fmt.Sprintf("%s has no cookie.", name))
 		}
 	}
+	if len(cookies) == 0 {
+		return rabbitmq.Cookie{}, fmt.Errorf("no node gave its cookie:%s", bullets(problems))
+	}
+	if recorded != nil {
+		if i := slices.IndexFunc(cookies, recorded); i >= 0 {
+			return cookies[i], nil
+		}
+		return rabbitmq.Cookie{}, errors.New("no node has the cookie of that fingerprint: apply the cookie resource alone first, with -target")
+	}
 	cookie := commonest(cookies)
-	switch agreeing := len(cookies) - len(slices.DeleteFunc(slices.Clone(cookies), func(c rabbitmq.Cookie) bool { return c == cookie })); {
-	case len(cookies) == 0:
-		return cookie, fmt.Errorf("no node gave its cookie:%s", bullets(problems))
-	case 2*agreeing <= len(cookies):
+	if others := slices.DeleteFunc(slices.Clone(cookies), func(c rabbitmq.Cookie) bool { return c == cookie }); 2*len(others) >= len(cookies) {
 		return cookie, fmt.Errorf("the cookies of %s differ, and none has a majority", NamesOf(f.Nodes))
 	}
 	return cookie, nil

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -41,6 +42,15 @@ func (w World) trouble(name Name) (finding Finding, lasting bool) {
 	return Finding{}, false
 }
 
+// patienceWith is the whole timeout for a machine that may be booting. A
+// container, though, exists from the moment that it is made.
+func (w World) patienceWith(name Name) time.Duration {
+	if errors.Is(w[name].Problem, transport.ErrNoContainer) {
+		return 5 * time.Second
+	}
+	return 0
+}
+
 // job finds a command that still runs, which is waited for and not repeated.
 func (w World) job() (Finding, bool) {
 	for _, name := range NamesOf(w) {
@@ -77,6 +87,9 @@ func (p *planner) await(name Name) {
 			p.stepIfInScope(name, Wait{Finding: finding})
 			return
 		}
+		limit = p.world.patienceWith(name)
+	case rabbitmq.Paused:
+		finding, limit = found(Partitioned, name, "%s has paused itself because of a partition, and resumes when that ends.", name), patience
 	case rabbitmq.Down:
 		if node.Host.Controllable {
 			return

@@ -172,8 +172,11 @@ func (m *model) observeNode(name Name, withHost, withInventory bool) Node {
 	seen.Store, seen.LiveCookie, seen.Incarnation, seen.Job = m.store, node.live, fmt.Sprint(node.starts), node.job
 	seen.Version, seen.Flags, seen.Peers = node.version, node.flags, map[Name]rabbitmq.Phase{}
 	for _, other := range Names(seen.Members).Without(name) {
-		switch peer := m.machines[other]; {
-		case peer.gone || !peer.vm || peer.cut != node.cut || peer.live != node.live && !(peer.booted && node.booted && peer.db == node.db):
+		peer := m.machines[other]
+		// A connection outlasts a change of cookie.
+		linked := peer.live == node.live || peer.booted && node.booted && peer.db == node.db
+		switch {
+		case peer.gone || !peer.vm || peer.cut != node.cut || !linked:
 			seen.Peers[other] = rabbitmq.Disconnected
 		case peer.frozen:
 			seen.Peers[other] = rabbitmq.Silent

@@ -28,7 +28,7 @@ func subset(t *rapid.T, label string, names Names, oneIn int) Names {
 func drawQueues(t *rapid.T, db *database) {
 	for i := range rapid.IntRange(0, 3).Draw(t, "queues") {
 		kind := rapid.SampledFrom([]rabbitmq.QueueKind{rabbitmq.Quorum, rabbitmq.Stream, rabbitmq.Classic}).Draw(t, "kind")
-		nodes := Names(rapid.Permutation(db.members).Draw(t, "hosts"))
+		nodes := rapid.Permutation(db.members).Draw(t, "hosts")
 		if kind == rabbitmq.Classic {
 			nodes = nodes[:1]
 		}

@@ -65,6 +65,7 @@ type run struct {
 	notes []Finding
 
 	attempts map[string]int
+	paused   bool
 	failure  error
 	waiting  Wait
 	since    time.Time
@@ -167,7 +168,7 @@ func (r *run) wait(ctx context.Context, wait Wait) bool {
 }
 
 // maxAttempts bounds the repeats of a step, whatever it reported (rule 6).
-const maxAttempts = 4
+const maxAttempts = 5
 
 // attempt runs a step. It returns findings when trying again is of no use.
 func (r *run) attempt(ctx context.Context, step Step) []Finding {
@@ -178,12 +179,13 @@ func (r *run) attempt(ctx context.Context, step Step) []Finding {
 		key = label
 	}
 	tries := r.attempts[key]
-	r.attempts[key]++
-	if tries == maxAttempts {
-		return []Finding{r.gaveUp(label)}
-	}
-	if tries > 0 && r.failure != nil && !Sleep(ctx, time.Second<<(tries-1)) {
+	// A step is repeated only if a fresh look, after a pause, still calls for it.
+	if r.paused = tries > 0 && !r.paused; r.paused {
+		Sleep(ctx, time.Second<<tries/4)
 		return nil
+	}
+	if r.attempts[key]++; tries == maxAttempts {
+		return []Finding{r.gaveUp(label)}
 	}
 
 	r.progress(label)

@@ -27,15 +27,21 @@ func (e *cookieEphemeral) Schema(_ context.Context, _ ephemeral.SchemaRequest, r
 		MarkdownDescription: "Reads the Erlang cookie from the nodes, to pass to a write-only attribute without it entering state or a plan.",
 		Attributes: map[string]schema.Attribute{
 			"nodes": nodesAttribute("The nodes to ask."),
-			"value": schema.StringAttribute{Computed: true, Sensitive: true, MarkdownDescription: "The cookie that most of the nodes that answer run with."},
+			"fingerprint": schema.StringAttribute{
+				Optional: true,
+				MarkdownDescription: "The `fingerprint` of the `rabbitmq_erlang_cookie` resource. The read then waits until that cookie is in " +
+					"place, and returns no other.",
+			},
+			"value": schema.StringAttribute{Computed: true, Sensitive: true, MarkdownDescription: "The cookie: without `fingerprint`, the one that most of the answering nodes run with."},
 		},
 	}
 }
 
 func (e *cookieEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
 	var model struct {
-		Nodes types.Map    `tfsdk:"nodes"`
-		Value types.String `tfsdk:"value"`
+		Nodes       types.Map    `tfsdk:"nodes"`
+		Fingerprint types.String `tfsdk:"fingerprint"`
+		Value       types.String `tfsdk:"value"`
 	}
 	resp.Diagnostics.Append(req.Config.Get(ctx, &model)...)
 	nodes := decodeNodes(ctx, model.Nodes, &resp.Diagnostics)
@@ -44,7 +50,7 @@ func (e *cookieEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest, r
 	}
 	model.Value = types.StringUnknown()
 	if fleet := e.fleet(nodes, nil); len(fleet.Nodes) > 0 {
-		cookie, err := fleet.Cookie(ctx)
+		cookie, err := fleet.Cookie(ctx, recogniser(model.Fingerprint.ValueString()))
 		if err != nil {
 			resp.Diagnostics.AddError("Cookie cannot be read", sentence(err))
 			return

@@ -14,7 +14,9 @@ const (
 	// LockedOut means that the VM listens and refuses every known cookie.
 	LockedOut Phase = "locked-out"
 	// Stopped means that the VM runs without the RabbitMQ application.
-	Stopped  Phase = "stopped"
+	Stopped Phase = "stopped"
+	// Paused means stopped by pause_minority or the like, until the partition ends.
+	Paused   Phase = "paused"
 	Stopping Phase = "stopping"
 	Booting  Phase = "booting"
 	Running  Phase = "running"
@@ -26,7 +28,9 @@ const (
 )
 
 // Answers reports whether the node's VM takes calls.
-func (p Phase) Answers() bool { return p == Stopped || p == Stopping || p == Booting || p == Running }
+func (p Phase) Answers() bool {
+	return p == Stopped || p == Paused || p == Stopping || p == Booting || p == Running
+}
 
 // Store is a metadata store.
 type Store string

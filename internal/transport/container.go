@@ -21,6 +21,9 @@ const stopSeconds = 300
 // ErrContainerStopped means that a container exists, but is stopped or restarting.
 var ErrContainerStopped = errors.New("the container is not running")
 
+// ErrNoContainer means that the engine has no container of that name.
+var ErrNoContainer = errors.New("not found")
+
 // containerName is the engine's own rule. The client puts names in URLs unescaped.
 var containerName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_.-]*$`)
 
@@ -123,7 +126,7 @@ func (c *Container) describe(err error) error {
 	case errors.Is(err, fs.ErrPermission):
 		err = Permanent(err)
 	case errdefs.IsNotFound(err):
-		err = fmt.Errorf("not found at %s: %w", c.host, err)
+		err = fmt.Errorf("%w at %s", ErrNoContainer, c.host)
 	}
 	return fmt.Errorf("container %q: %w", c.name, err)
 }

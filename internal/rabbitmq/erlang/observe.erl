@@ -41,7 +41,7 @@ Note = fun(Process, Key) ->
 end,
 Product = rabbit:product_info(),
 Asked#{
-  phase => Own,
+  phase => case is_pid(whereis(rabbit_outside_app_process)) andalso Own =:= stopped of true -> paused; false -> Own end,
   hostname => Text(element(2, inet:gethostname())),
   incarnation => Text([os:getpid(), "-", integer_to_list(erlang:system_info(start_time) + erlang:system_info(creation))]),
   store => Known(Store),
