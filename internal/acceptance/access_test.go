@@ -97,7 +97,10 @@ func TestMemberWithoutAShell(t *testing.T) {
 	s.Destroy()
 }
 
-func TestRestoringDataThatWasMovedAside(t *testing.T) { onKhepriFirst(t, restoring) }
+func TestRestoringDataThatWasMovedAside(t *testing.T) {
+	needs(t, "WIDE")
+	onBothStores(t, restoring)
+}
 
 // restoring follows the troubleshooting guide.
 func restoring(t *testing.T, spec lab.Spec) {
@@ -114,12 +117,30 @@ func restoring(t *testing.T, spec lab.Spec) {
 	s.declare(nodes[:1], "allow_majority_change = true")
 	s.Apply()
 
-	b.Stop()
-	dir, suffix, _ := strings.Cut(aside, ".aside-")
-	b.Shell(fmt.Sprintf("mv %[1]s %[1]s.unused; mv %[1]s.aside-%[2]s %[1]s; mv %[1]s-feature_flags.aside-%[2]s %[1]s-feature_flags", dir, suffix))
+	restore := func(node *lab.Node, aside string) {
+		node.Stop()
+		dir, suffix, _ := strings.Cut(aside, ".aside-")
+		node.Shell(fmt.Sprintf("mv %[1]s %[1]s.unused; mv %[1]s.aside-%[2]s %[1]s; mv %[1]s-feature_flags.aside-%[2]s %[1]s-feature_flags", dir, suffix))
+	}
+	restore(b, aside)
 	b.Boot()
 	b.AwaitBoot()
 	for _, kind := range []lab.Kind{lab.Classic, lab.Quorum, lab.Stream} {
 		s.eventually(string(kind)+" has its messages", func() bool { return b.Count(string(kind)) == 5 })
 	}
+
+	s.scene("the copy of a removed member is recovered as a cluster of its own")
+	s.Destroy()
+	s.declare(nodes, `seed_node = "rabbit@b"`)
+	s.Apply()
+	s.declare(nodes[:1], "allow_majority_change = true", consent(b))
+	aside = asidePath.FindString(s.Apply().Text)
+	b.Shell("rm -r /var/lib/rabbitmq/mnesia/*.unused")
+	restore(b, aside)
+	b.Shell("printf apart >" + b.Install().CookieFile)
+	s.Workspace = s.Lab.Workspace()
+	s.declare(nodes[1:], `recover_from = "rabbit@b"`, `unlisted_nodes = "forget"`)
+	b.Boot()
+	s.Apply()
+	equal(t, "the messages of the classic queue", b.Count("classic"), 5)
 }

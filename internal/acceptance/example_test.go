@@ -65,6 +65,7 @@ func TestDockerExample(t *testing.T) {
 }
 
 func TestSSHExample(t *testing.T) {
+	needs(t, "WIDE")
 	s := newStory(t)
 	nodes := s.start(lab.Spec{Layout: lab.Package}, "mq1", "mq2")
 	s.copyExamples("ssh/*.tf")

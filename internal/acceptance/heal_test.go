@@ -8,7 +8,7 @@ import (
 	"terraform-provider-rabbitmq/internal/lab"
 )
 
-func TestReplacedMachines(t *testing.T) { onBothStores(t, replacedMachines) }
+func TestReplacedMachines(t *testing.T) { onKhepriFirst(t, replacedMachines) }
 
 func replacedMachines(t *testing.T, spec lab.Spec) {
 	s, nodes := formed(t, spec, "a", "b", "c")
@@ -46,7 +46,7 @@ func replacedMachines(t *testing.T, spec lab.Spec) {
 	traffic.Verify(c)
 }
 
-func TestDrift(t *testing.T) { onBothStores(t, drift) }
+func TestDrift(t *testing.T) { onKhepriFirst(t, drift) }
 
 func drift(t *testing.T, spec lab.Spec) {
 	s, nodes := formed(t, spec, "a", "b", "c")
@@ -99,7 +99,7 @@ func drift(t *testing.T, spec lab.Spec) {
 	traffic.Verify(c)
 }
 
-func TestOutages(t *testing.T) { onBothStores(t, outages) }
+func TestOutages(t *testing.T) { onKhepriFirst(t, outages) }
 
 func outages(t *testing.T, spec lab.Spec) {
 	s, nodes := formed(t, spec, "a", "b", "c")
@@ -152,7 +152,7 @@ func outages(t *testing.T, spec lab.Spec) {
 	c.Publish("events", 1)
 }
 
-func TestSplit(t *testing.T) { onBothStores(t, split) }
+func TestSplit(t *testing.T) { onKhepriFirst(t, split) }
 
 func split(t *testing.T, spec lab.Spec) {
 	s := newStory(t)
@@ -200,7 +200,10 @@ func split(t *testing.T, spec lab.Spec) {
 	traffic.Verify(b)
 }
 
-func TestImageChange(t *testing.T) { onKhepriFirst(t, imageChange) }
+func TestImageChange(t *testing.T) {
+	needs(t, "WIDE")
+	onBothStores(t, imageChange)
+}
 
 func imageChange(t *testing.T, spec lab.Spec) {
 	s, old := formed(t, spec, "a", "b", "c")

@@ -11,6 +11,7 @@ import (
 func TestChecksBeforeAJoin(t *testing.T) {
 	s := newStory(t)
 	a := s.Launch(lab.Spec{}, "a")[0]
+	a.Shell("echo 'hosts: files' >/etc/nsswitch.conf")
 	b := s.Launch(lab.Spec{Name: "rabbit@Hidden", Files: map[string]string{
 		"/etc/rabbitmq/inetrc": `{host, {127,0,0,1}, ["Hidden"]}.` + "\n{lookup, [file, native]}.\n",
 	}, Env: map[string]string{"ERL_INETRC": "/etc/rabbitmq/inetrc"}}, "b")[0]
@@ -97,6 +98,7 @@ func (s *story) joinAndLeave(nodes []*lab.Node) {
 }
 
 func TestNodesOnOneHostWithoutRoot(t *testing.T) {
+	needs(t, "WIDE")
 	s := newStory(t)
 	machine := s.Launch(lab.Spec{Layout: lab.Tarball, Stopped: true}, "box")[0]
 	install := machine.Install()

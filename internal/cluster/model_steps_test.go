@@ -185,7 +185,7 @@ func (m *model) checkSpare(name Name) error {
 		return fmt.Errorf("the cluster cannot spare %s", name)
 	}
 	for _, q := range db.queues {
-		if len(q.Nodes) > 2 && slices.Contains(q.Nodes, name) && !m.serving(db, q).Without(name).isMajorityOf(q.Nodes) {
+		if len(q.Nodes) > 2 && slices.Contains(q.Nodes, name) && !db.drained.Has(name) && !m.serving(db, q).Without(name).isMajorityOf(q.Nodes) {
 			return fmt.Errorf("%s cannot spare %s", q, name)
 		}
 	}

@@ -52,7 +52,7 @@ func (p *planner) clearTheWay(members Names) bool {
 			}
 		case p.world.startable(name):
 			off = append(off, name)
-		case p.goal.Leaving.Has(name) && p.world.in(rabbitmq.Unreachable, rabbitmq.Down)(name):
+		case (p.goal.Leaving.Has(name) || !p.goal.Nodes.Has(name) && p.goal.ForgetUnlisted) && p.world.in(rabbitmq.Unreachable, rabbitmq.Down)(name):
 		default:
 			unproven = append(unproven, name)
 		}

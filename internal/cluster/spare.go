@@ -14,6 +14,10 @@ func (p *planner) dependents(name Name, available func(group) Names) []string {
 	var items []string
 	for _, g := range p.groups() {
 		others := available(g).Without(name).Where(g.members.Has)
+		// Draining has already stopped the node's replicas of quorum queues.
+		if g.queue != nil && g.queue.Kind == rabbitmq.Quorum && p.drained(name) {
+			continue
+		}
 		if g.members.Has(name) && len(others) < len(g.members)-1 && !others.isMajorityOf(g.members) {
 			items = append(items, fmt.Sprintf("%s, with %d of %d replicas left; it lacks %s",
 				g.label, len(others), len(g.members), g.members.Without(name).Without(others...)))

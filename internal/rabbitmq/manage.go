@@ -20,8 +20,13 @@ func (n *Node) manage(ctx context.Context, op operation, value string) error {
 	return err
 }
 
+var drainProgram = composeJob("queues", "drain")
+
 // Drain puts the node into maintenance mode.
-func (n *Node) Drain(ctx context.Context) error { return n.manage(ctx, "drain", "") }
+func (n *Node) Drain(ctx context.Context) error {
+	_, err := evaluate[ignored](ctx, n, drainProgram, job{"drain"})
+	return err
+}
 
 // Revive takes the node out of maintenance mode.
 func (n *Node) Revive(ctx context.Context) error { return n.manage(ctx, "revive", "") }

@@ -1,6 +1,5 @@
 %% The operations that are one command each.
 case Atom(Arg(operation)) of
-    drain -> Command(node(), ["rabbitmq-upgrade", "drain"], {rabbit_maintenance, drain, []});
     revive -> Command(node(), ["rabbitmq-upgrade", "revive"], {rabbit_maintenance, revive, []});
     rebalance -> Command(node(), ["rabbitmq-queues", "rebalance", "all"], {rabbit_amqqueue, rebalance, [all, <<".*">>, <<".*">>]});
     enable_flag ->
