@@ -125,6 +125,7 @@ func restoring(t *testing.T, spec lab.Spec) {
 	restore(b, aside)
 	b.Boot()
 	b.AwaitBoot()
+	s.eventually("the stream has a writer", func() bool { return len(replicasOf(b)) == 2 })
 	for _, kind := range []lab.Kind{lab.Classic, lab.Quorum, lab.Stream} {
 		s.eventually(string(kind)+" has its messages", func() bool { return b.Count(string(kind)) == 5 })
 	}

@@ -151,7 +151,7 @@ func TestRAMNodes(t *testing.T) {
 	s.declare(nodes)
 	s.converge()
 	equal(t, "the RAM nodes", asJSON(s.cluster().Status["ram_nodes"]), `["rabbit@a"]`)
-	s.expectStatus(s.cluster().Status, nodes[1])
+	s.expectStatus(s.cluster().Status, nodes[0])
 	s.declare(nodes[:1], "allow_majority_change = true")
 	s.refused("Only RAM nodes would remain")
 	s.extra["a"] = []string{"ram = false"}

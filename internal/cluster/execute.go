@@ -127,10 +127,15 @@ func (r *run) setCookie(ctx context.Context, s SetCookie) error {
 	if err := all(s.Nodes.With(s.StageOnly...), func(name Name) error { return machine(name).StageCookie(ctx, s.Cookie) }); err != nil {
 		return err
 	}
-	err := all(s.Nodes, func(name Name) error {
-		return machine(name).SwitchCookie(ctx, r.seen.world[name].Observation, s.Cookie)
+	live := s.Nodes.Where(func(name Name) bool {
+		return r.seen.world.phase(name).Answers() && r.seen.world[name].LiveCookie != s.Cookie
 	})
-	if err != nil {
+	if err := all(live, func(name Name) error {
+		return machine(name).SwitchCookie(ctx, r.seen.world[name].Host.CookieFile, s.Cookie)
+	}); err != nil {
+		return err
+	}
+	if err := all(s.Nodes, func(name Name) error { return machine(name).InstallCookie(ctx) }); err != nil {
 		return err
 	}
 	apart := NamesOf(r.fleet.Nodes).Where(func(name Name) bool {

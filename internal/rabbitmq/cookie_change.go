@@ -1,9 +1,6 @@
 package rabbitmq
 
-import (
-	"context"
-	"errors"
-)
+import "context"
 
 // StageCookie puts cookie beside the node's cookie file. Nothing uses it yet.
 func (n *Node) StageCookie(ctx context.Context, cookie Cookie) error {
@@ -14,21 +11,20 @@ func (n *Node) StageCookie(ctx context.Context, cookie Cookie) error {
 // Not a job: a node that hangs at boot for want of the cookie must get it.
 var switchProgram = compose("job", "switch_cookie")
 
-// SwitchCookie makes the staged cookie the node's own, first in the VM and then
-// in the file. In between, the staged file still lets the next run in.
-func (n *Node) SwitchCookie(ctx context.Context, seen Observation, cookie Cookie) error {
-	if seen.Host == nil {
-		return errors.New("its machine cannot be reached")
-	}
-	if seen.Phase.Answers() && seen.LiveCookie != cookie {
-		_, err := evaluate[ignored](ctx, n, switchProgram, struct {
-			Staged string `json:"staged"`
-		}{seen.Host.CookieFile.Path + ".new"})
-		if err != nil {
-			return err
-		}
+// SwitchCookie makes cookie, which is staged beside file, the VM's own. Until
+// InstallCookie, it is the staged file that lets the next run in.
+func (n *Node) SwitchCookie(ctx context.Context, file CookieFile, cookie Cookie) error {
+	_, err := evaluate[ignored](ctx, n, switchProgram, struct {
+		Staged string `json:"staged"`
+	}{file.Path + ".new"})
+	if err == nil {
 		n.setRoute(route{n.currentRoute().carrier, cookie})
 	}
+	return err
+}
+
+// InstallCookie moves the staged cookie over the file.
+func (n *Node) InstallCookie(ctx context.Context) error {
 	_, err := n.runHost(ctx, "", "install_cookie")
 	return err
 }

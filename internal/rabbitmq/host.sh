@@ -162,9 +162,9 @@ stage_cookie() {
 	fact staged_path "$staged"
 }
 
+# Another node that shares the file may have moved it already.
 install_cookie() {
-	[ -f "$staged" ] || fatal "$staged is missing"
-	mv -f "$staged" "$cookie" || fatal "cannot replace $cookie"
+	mv -f "$staged" "$cookie" 2>/dev/null || [ ! -e "$staged" ] || fatal "cannot replace $cookie"
 }
 
 set_aside() {

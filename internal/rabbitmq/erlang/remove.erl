@@ -31,6 +31,9 @@ LeaveCoordinator = fun() ->
     end
 end,
 
+%% Once the leaver has stopped, a cluster of two takes no write.
+GivenUp = [Record || Arg(consent), Record <- Alone()],
+NoteLost(GivenUp),
 LeaveCoordinator(),
 case Phase of
     ready ->
@@ -45,11 +48,10 @@ end,
 
 %% A client can place a queue on the leaver until it stops, and a mirror takes
 %% a moment to be promoted.
-case Arg(consent) orelse Eventually(3000, fun() -> Alone() =:= [] end) of
-    true -> NoteLost(Alone());
-    false ->
-        Phase =:= ready andalso StartApp(Leaver),
-        Fail("it has become the only home of a queue")
+Names = fun(Records) -> ordsets:from_list(lists:map(fun amqqueue:get_name/1, Records)) end,
+Eventually(3000, fun() -> ordsets:is_subset(Names(Alone()), Names(GivenUp)) end) orelse begin
+    Phase =:= ready andalso StartApp(Leaver),
+    Fail("it has become the only home of a queue")
 end,
 
 Copy = case Ours of
