@@ -140,7 +140,7 @@ func restoring(t *testing.T, spec lab.Spec) {
 	restore(b, aside)
 	b.Shell("printf apart >" + b.Install().CookieFile)
 	s.Workspace = s.Lab.Workspace()
-	s.declare(nodes[1:], `recover_from = "rabbit@b"`, `unlisted_nodes = "forget"`)
+	s.declare(nodes[1:], `recover_from = "rabbit@b"`, `unlisted_nodes = "forget"`, consent(nodes[0]))
 	b.Boot()
 	s.Apply()
 	equal(t, "the messages of the classic queue", b.Count("classic"), 5)

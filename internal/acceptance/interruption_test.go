@@ -60,7 +60,10 @@ func interruptions(t *testing.T, spec lab.Spec) {
 	traffic.Verify(d)
 }
 
-func TestTerragruntUnitsTakeTurns(t *testing.T) { onKhepriFirst(t, terragruntUnitsTakeTurns) }
+func TestTerragruntUnitsTakeTurns(t *testing.T) {
+	needs(t, "WIDE")
+	onBothStores(t, terragruntUnitsTakeTurns)
+}
 
 func terragruntUnitsTakeTurns(t *testing.T, spec lab.Spec) {
 	s := newStory(t)

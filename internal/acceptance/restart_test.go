@@ -88,8 +88,11 @@ func TestUpgradeInPlace(t *testing.T) {
 	s.converge("restart rabbit@a", "restart rabbit@b", "restart rabbit@c")
 	s.expectStatus(s.cluster().Status, nodes[0])
 	equal(t, "the version", nodes[0].Eval("rabbit_misc:version()"), `"`+khepri+`"`)
+	t.Logf("longest pause in confirms during the roll: %s", traffic.Stop().LongestPause)
+	migration := s.traffic(nodes...)
 	s.moveToKhepri(`restart_triggers = { version = "4.2" }`)
-	t.Logf("longest pause in confirms: %s", traffic.Stop().LongestPause)
+	t.Logf("longest pause in confirms during the move to Khepri: %s", migration.Stop().LongestPause)
+	migration.Verify(nodes[0])
 	traffic.Verify(nodes[0])
 }
 

@@ -2,10 +2,7 @@
 %% 30 s for each queue of two replicas, which cannot hold one. A handover is
 %% quicker for every queue.
 Parallel(fun(Record) ->
-    {Name, _} = Leader = amqqueue:get_pid(Record),
-    Heirs = [Node || Node <- Replicas(Record), lists:member(Node, nodes()), is_pid(rpc:call(Node, erlang, whereis, [Name], 2000))],
-    Heir = {Name, lists:nth(1 + erlang:phash2(Name, length(Heirs)), Heirs)},
-    ra:transfer_leadership(Leader, Heir),
-    Eventually(5000, fun() -> amqqueue:qnode(element(2, rabbit_amqqueue:lookup(amqqueue:get_name(Record)))) =/= node() end)
+    HandOver(amqqueue:get_pid(Record), Replicas(Record)) andalso
+        Eventually(5000, fun() -> amqqueue:qnode(element(2, rabbit_amqqueue:lookup(amqqueue:get_name(Record)))) =/= node() end)
 end, [Record || Record <- AllQueues(), Kind(Record) =:= quorum, amqqueue:qnode(Record) =:= node()], 20000),
 Command(node(), ["rabbitmq-upgrade", "drain"], {rabbit_maintenance, drain, []}).

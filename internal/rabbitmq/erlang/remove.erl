@@ -19,7 +19,7 @@ LeaveCoordinator = fun() ->
     case is_pid(whereis(rabbit_stream_coordinator)) andalso ra:members(Coordinator, 10000) of
         {ok, Servers, Leader} ->
             Server = {rabbit_stream_coordinator, Leaver},
-            Leader =:= Server andalso ra:transfer_leadership(Leader, Coordinator),
+            Leader =:= Server andalso HandOver(Leader, [node()]),
             lists:member(Server, Servers) andalso
                 (Eventually(15000, fun() ->
                      element(1, ra:remove_member(Coordinator, Server)) =:= ok orelse
@@ -40,7 +40,7 @@ case Phase of
         %% Without a leader that stays, a cluster of two stalls until an election times out.
         Store() =:= khepri andalso Within(5000, fun() ->
             {ok, _, {_, Leaver} = Leader} = ra:members({rabbitmq_metadata, node()}),
-            ra:transfer_leadership(Leader, {rabbitmq_metadata, node()})
+            HandOver(Leader, [node()])
         end),
         StopApp(Leaver);
     _ -> ok

@@ -23,11 +23,7 @@ Change = fun(#{<<"queue">> := ID, <<"node">> := NodeName, <<"add">> := Add}) ->
                             rpc:call(Node, ra, force_delete_server, [quorum_queues, {RaName, Node}], 5000)),
                     rabbit_quorum_queue:add_member(VHost, Name, Node, 30000);
                 false ->
-                    Leader =:= {RaName, Node} andalso begin
-                        Heirs = [Member || Member <- Voting -- [Node], lists:member(Member, [node() | nodes()])],
-                        ra:transfer_leadership(Leader, {RaName, lists:nth(1 + erlang:phash2(Name, length(Heirs)), Heirs)}),
-                        Eventually(5000, fun() -> element(3, ra:members(Leader, 1000)) =/= Leader end)
-                    end,
+                    Leader =:= {RaName, Node} andalso HandOver(Leader, Voting),
                     rabbit_quorum_queue:delete_member(VHost, Name, Node)
             end;
         %% The coordinator ignores this while it still deletes an earlier replica there.
