@@ -17,7 +17,7 @@ RaReplica = fun(Name) ->
             Eventually(500, fun() -> element(1, Progress(Self)) >= Target end)
     end,
     case Known(fun() -> Progress(Self) end) of
-        {_, Self} -> #{state => leader, members => RaMembers(Name)};
+        {_, Self} -> #{state => leader, members => [Member || {_, Member} <- element(2, ra:members(Self, 2000))]};
         {_, {_, _} = Other} -> #{state => case Known(fun() -> Ready(Other) end) of true -> ready; _ -> syncing end};
         _ -> #{state => syncing}
     end
