@@ -87,7 +87,7 @@ func (c *chaos) round(number uint64) {
 	change := c.change()
 	victim := c.members[c.random.IntN(len(c.members))]
 	fault := []string{"kill Terraform", "kill", "partition", "freeze", "drop SSH"}[c.random.IntN(5)]
-	steps, lasts := 1+c.random.IntN(change.steps), time.Duration(1000+c.random.IntN(3000))*time.Millisecond
+	steps, lasts := 1+c.random.IntN(change.steps), time.Duration(500+c.random.IntN(2500))*time.Millisecond
 	c.scene(fmt.Sprintf("round %d: %s; %s (%s) at step %d", number, change.label, fault, victim.Host, steps))
 
 	c.write()

@@ -79,6 +79,10 @@ func (n node) address() string {
 	return ""
 }
 
+// way is all that leads to the node. The refresh took the old way, so it says
+// nothing of what a new one leads to.
+func (n node) way() string { return fmt.Sprintf("%s %q", n.address(), n.install()) }
+
 // machine is the part of the address that says where, rather than as whom.
 func (n node) machine() string {
 	if n.SSH != nil {
@@ -152,7 +156,7 @@ func compareNodes(before, after nodeSet) nodeChange {
 		switch {
 		case !old.InstanceID.IsNull() && !now.InstanceID.IsNull() && !old.InstanceID.Equal(now.InstanceID):
 			c.replaced = append(c.replaced, name)
-		case !now.reachable() || old.machine() != now.machine():
+		case !now.reachable() || old.way() != now.way():
 			c.moved = append(c.moved, name)
 		}
 		if old.Maintenance.ValueBool() && !now.Maintenance.ValueBool() && !slices.Contains(now.unknown, "maintenance") {

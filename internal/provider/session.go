@@ -199,7 +199,7 @@ func (s *session) fleet(nodes nodeSet, pinned pins) cluster.Fleet {
 		if runner == nil {
 			continue
 		}
-		key := fmt.Sprintf("%q %s %q %q", name, n.address(), n.install(), pinned.of(name, n))
+		key := fmt.Sprintf("%q %s %q", name, n.way(), pinned.of(name, n))
 		if s.nodes[key] == nil {
 			s.nodes[key] = rabbitmq.NewNode(name, runner, n.install())
 		}

@@ -30,7 +30,7 @@ var eraseProgram = composeJob("set_aside", "erase")
 // Erase stops the application on nodes that n is connected to, itself
 // included, moves their data aside and returns where to.
 func (n *Node) Erase(ctx context.Context, erasure Erasure) (map[NodeName]string, error) {
-	inventory, err := bind(inventoryProgram, n.name, nil, InventoryScope{Definitions: true})
+	inventory, err := bind(inventoryProgram, n.name, n.install, InventoryScope{Definitions: true})
 	if err != nil {
 		return nil, err
 	}

@@ -47,7 +47,7 @@ func NewNode(name NodeName, runner transport.Runner, install Install) *Node {
 // Peer returns a node that n is connected to, reached through n. It can do
 // all that needs no shell.
 func (n *Node) Peer(name NodeName) *Node {
-	return &Node{name: name, peer: n, install: Install{Env: n.install.Env}}
+	return &Node{name: name, peer: n, install: n.install}
 }
 
 func (n *Node) currentRoute() route {
@@ -97,7 +97,7 @@ func (n *Node) send(ctx context.Context, source string) ([]byte, error) {
 // evaluate runs p in the node's VM.
 func evaluate[Result, Args any](ctx context.Context, n *Node, p program, args Args) (Result, error) {
 	var none Result
-	bound, err := bind(p, n.name, n.install.Env, args)
+	bound, err := bind(p, n.name, n.install, args)
 	if err != nil {
 		return none, err
 	}

@@ -39,7 +39,7 @@ func (n *Node) Observe(ctx context.Context, hints ...Cookie) Observation {
 }
 
 func (n *Node) observeDirectly(ctx context.Context, hints []Cookie) (Observation, error) {
-	bound, err := bind(observeProgram, n.name, n.install.Env, struct{}{})
+	bound, err := bind(observeProgram, n.name, n.install, struct{}{})
 	if err != nil {
 		return Observation{}, err
 	}

@@ -114,8 +114,8 @@ func FuzzNamesStayOutOfErlang(f *testing.F) {
 	f.Add(`"), halt(), ("`)
 	f.Add("ü\\\n%")
 	f.Fuzz(func(t *testing.T, text string) {
-		plain, _ := bind(manageProgram, "a@b", nil, job{"x"})
-		bound, err := bind(manageProgram, NodeName(text), map[string]string{text: text}, job{text})
+		plain, _ := bind(manageProgram, "a@b", Install{}, job{"x"})
+		bound, err := bind(manageProgram, NodeName(text), Install{CLIDir: text, Env: map[string]string{text: text}}, job{text})
 		if err != nil || argumentLiteral.ReplaceAllString(string(bound), "") != argumentLiteral.ReplaceAllString(string(plain), "") {
 			t.Fatalf("%q changes the source: %v", text, err)
 		}

@@ -51,8 +51,9 @@ var prelude, reply = compose("prelude"), compose("reply")
 
 // common holds the arguments that programs get beside their own.
 type common struct {
-	Node NodeName          `json:"node"`
-	Env  map[string]string `json:"env"`
+	Node   NodeName          `json:"node"`
+	CLIDir string            `json:"cli_dir"`
+	Env    map[string]string `json:"env"`
 	// TestedSeries are the versions on which functions stand in for commands.
 	TestedSeries []string `json:"tested_series"`
 }
@@ -65,9 +66,9 @@ func testedSeries() []string {
 }
 
 // bind gives a program its arguments as data.
-func bind[Args any](p program, node NodeName, env map[string]string, args Args) (program, error) {
-	shared := common{Node: node, Env: map[string]string{}, TestedSeries: testedSeries()}
-	maps.Copy(shared.Env, env)
+func bind[Args any](p program, node NodeName, install Install, args Args) (program, error) {
+	shared := common{Node: node, CLIDir: install.CLIDir, Env: map[string]string{}, TestedSeries: testedSeries()}
+	maps.Copy(shared.Env, install.Env)
 	sharedJSON, sharedErr := json.Marshal(shared)
 	ownJSON, ownErr := json.Marshal(args)
 	decode := func(document []byte) string {

@@ -35,7 +35,12 @@ end,
 RunCLI = fun(Node, [Tool | Arguments]) ->
     Mode = ["--longnames" || net_kernel:longnames()],
     Variables = [{binary_to_list(Name), unicode:characters_to_list(Value)} || {Name, Value} <- maps:to_list(Arg(env))],
-    Port = open_port({spawn_executable, filename:join([os:getenv("RABBITMQ_HOME"), "sbin", Tool])},
+    Places = [unicode:characters_to_list(Arg(cli_dir)), os:getenv("RABBITMQ_HOME", "") ++ "/sbin", "/usr/lib/rabbitmq/bin", os:getenv("PATH")],
+    Path = case [Found || [_ | _] = Place <- Places, Place =/= "/sbin", [_ | _] = Found <- [os:find_executable(Tool, Place)]] of
+        [First | _] -> First;
+        [] -> Fail(["the node cannot find ", Tool, ": set cli_dir"])
+    end,
+    Port = open_port({spawn_executable, Path},
                      [{args, Mode ++ ["-n", atom_to_list(Node) | Arguments]}, {cd, "/"},
                       {env, [{"RABBITMQ_ERLANG_COOKIE", atom_to_list(erlang:get_cookie())} | Variables]},
                       binary, exit_status, stderr_to_stdout]),
