@@ -10,6 +10,11 @@ Eventually(20000, fun() ->
     {ok, Servers, Leader} = ra:members(Self, 2000),
     Present = [Member || {_, Member} <- Servers],
     (Wanted -- Present =:= [] andalso Present -- Members() =:= []) orelse begin
+        %% It never retries a node where it started a server and then failed to add it.
+        [ra:add_member(Leader, Server, 2000)
+         || Node <- Wanted -- Present, Server <- [{rabbit_stream_coordinator, Node}],
+            is_pid(rpc:call(Node, erlang, whereis, [rabbit_stream_coordinator], 2000)),
+            {ok, Expected, _} <- [ra:members({local, Server}, 1000)], lists:member(Leader, Expected)],
         ra:cast_aux_command(Leader, maybe_resize_coordinator_cluster),
         timer:sleep(100),
         false
