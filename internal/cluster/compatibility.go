@@ -70,9 +70,10 @@ func flagConflicts(joiner, cluster rabbitmq.Observation) []string {
 	return reasons
 }
 
-func olderThan(running, series string) bool {
-	parsed, err := version.NewVersion(running)
-	return err == nil && parsed.Core().LessThan(version.Must(version.NewVersion(series)))
+func olderThan(one, other string) bool {
+	a, errA := version.NewVersion(one)
+	b, errB := version.NewVersion(other)
+	return errA == nil && errB == nil && a.Core().LessThan(b.Core())
 }
 
 func (p *planner) checkRAM(name Name) bool {

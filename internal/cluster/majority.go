@@ -14,7 +14,8 @@ type group struct {
 	members Names
 	// online replicas run; serving ones also vote and have caught up.
 	online, serving Names
-	hasLeader       bool
+	// leader is empty while there is none.
+	leader Name
 }
 
 // working are the members that are up and not drained.
@@ -24,7 +25,7 @@ func (p *planner) newGroup(label string, members, among Names, replica func(*rab
 	g := group{label: label, members: members.With()}
 	for _, name := range among {
 		if held := replica(p.stock.of(name)); held.State == rabbitmq.Leader && members.Has(name) {
-			g.members, g.hasLeader = g.members.With(held.Members...), true
+			g.members, g.leader = g.members.With(held.Members...), name
 		}
 	}
 	for _, name := range g.members.Where(among.Has) {
@@ -74,7 +75,7 @@ func (p *planner) store() group {
 	if p.anchor().Store == rabbitmq.Khepri {
 		return p.newGroup("the metadata store", p.cluster.members, p.up, func(i *rabbitmq.Inventory) rabbitmq.Replica { return i.Store })
 	}
-	return group{label: "the metadata store", members: p.cluster.members, online: p.up, serving: p.up, hasLeader: true}
+	return group{label: "the metadata store", members: p.cluster.members, online: p.up, serving: p.up}
 }
 
 func (p *planner) groups() []group {

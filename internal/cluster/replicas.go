@@ -57,11 +57,23 @@ func (p *planner) planMoves(decide func(group) verdict) bool {
 	switch {
 	case len(moves) > 0:
 		p.recordGrowth()
-		p.step(MoveReplicas{p.cluster.anchor, moves})
+		p.step(MoveReplicas{p.oldest(), moves})
 	case len(behind) > 0:
 		p.step(Wait{found(ReplicasBehind, "", "Nothing more is changed until these have settled:%s", bullets(behind)), limit})
 	}
 	return len(moves)+len(behind) > 0
+}
+
+// oldest is the member to add replicas through. One that a newer version adds
+// starts out at that version, and gives no vote to the older replicas.
+func (p *planner) oldest() Name {
+	oldest := p.cluster.anchor
+	for _, name := range p.up {
+		if olderThan(p.world[name].Version, p.world[oldest].Version) {
+			oldest = name
+		}
+	}
+	return oldest
 }
 
 // dropGoneReplica costs no majority, since the replica does not vote any more.
@@ -70,7 +82,7 @@ func (p *planner) dropGoneReplica(g group) verdict {
 	switch {
 	case len(gone) == 0 || len(gone) == len(g.members):
 		return verdict{}
-	case g.hasLeader && g.online.isMajorityOf(g.members):
+	case g.leader != "" && g.online.isMajorityOf(g.members):
 		return verdict{move: &rabbitmq.Move{Queue: g.queue.ID, Node: gone[0]}}
 	case !g.members.Without(gone...).isMajorityOf(g.members):
 		return verdict{}
@@ -106,21 +118,24 @@ func (p *planner) planReplicas() {
 		if lagging := g.members.Where(p.working().Has).Without(g.serving...); len(lagging) > 0 {
 			return verdict{behind: fmt.Sprintf("waits for its replica on %s", lagging), stuck: len(lagging.Without(g.online...)) > 0}
 		}
-		if len(staying) < size && len(free) > 0 {
+		// One comes and then one goes, the leader last. Old and new versions that
+		// are evenly matched could not elect another.
+		if len(staying) < size && len(free) > 0 && len(g.members) <= size {
 			host := slices.MinFunc(free, func(a, b Name) int { return load[a] - load[b] })
 			load[host]++
 			return verdict{move: &rabbitmq.Move{Queue: g.queue.ID, Node: host, Add: true}}
 		}
-		if len(staying) < size {
+		if len(staying) < size && len(free) == 0 {
 			short = append(short, fmt.Sprintf("%s has %d of %d", g.label, len(staying), size))
 		}
 		if len(going) == 0 {
 			return verdict{}
 		}
-		if rest := g.members.Without(going[0]); !g.serving.isMajorityOf(rest) {
-			return verdict{behind: fmt.Sprintf("would have no majority without %s", going[0]), stuck: true}
+		next := append(going.Without(g.leader), g.leader)[0]
+		if !g.serving.isMajorityOf(g.members.Without(next)) {
+			return verdict{behind: fmt.Sprintf("would have no majority without %s", next), stuck: true}
 		}
-		return verdict{move: &rabbitmq.Move{Queue: g.queue.ID, Node: going[0]}}
+		return verdict{move: &rabbitmq.Move{Queue: g.queue.ID, Node: next}}
 	})
 	if len(short) > 0 && p.goal.Applying {
 		p.warn(found(UnderReplicated, "", "No running member could take these replicas:%sThe next change of membership adds them, or "+

@@ -71,16 +71,15 @@ end,
 StopApp = fun(Node) -> Command(Node, ["rabbitmqctl", "stop_app"], {rabbit, stop, []}) end,
 StartApp = fun(Node) -> Command(Node, ["rabbitmqctl", "start_app"], {rabbit, start, []}) end,
 
-%% Has a Raft leader hand over to one of some nodes, and says whether it did. A
-%% handover to a newer version leaves the group without a leader, so there the
-%% group has to hold an election instead.
+%% Has a Raft leader hand over to one of some nodes, and says whether it did.
+%% Older replicas give no vote to a newer one, so the heir has the same version.
 HandOver = fun({Name, From} = Leader, Nodes) ->
     Version = fun(Node) -> rpc:call(Node, rabbit_misc, version, [], 2000) end,
     Heirs = [Node || Own <- [Version(From)], Node <- Nodes -- [From], lists:member(Node, [node() | nodes()]), Version(Node) =:= Own,
                      is_pid(rpc:call(Node, erlang, whereis, [Name], 2000))],
     Heirs =/= [] andalso
         ra:transfer_leadership(Leader, {Name, lists:nth(1 + erlang:phash2(Name, length(Heirs)), Heirs)}) =:= ok andalso
-        Eventually(5000, fun() -> element(3, ra:members(Leader, 1000)) =/= Leader end)
+        Within(5000, fun() -> Eventually(5000, fun() -> element(3, ra:members(Leader, 1000)) =/= Leader end) end) =:= true
 end,
 SetGlobal = fun(Name, Value) -> ok = rabbit_runtime_parameters:set_global(Name, Value, User) end,
 ClearGlobal = fun(Name) -> Global(Name) =:= null orelse rabbit_runtime_parameters:clear_global(Name, User) end.
