@@ -107,7 +107,9 @@ func (c *chaos) round(number uint64) {
 	c.settled()
 	c.expectReplicas(3, chaosQueues...)
 	c.confirmed += traffic.Stop().Confirmed
-	traffic.Verify(c.members[c.random.IntN(len(c.members))])
+	// A stream is read only through a node that has a replica.
+	reader := replicasOf(c.members[0])["events"][c.random.IntN(3)]
+	traffic.Verify(c.members[slices.IndexFunc(c.members, func(n *lab.Node) bool { return n.Name == reader })])
 	// A quorum queue drops a message that has been read and put back 20 times.
 	c.purge()
 }
