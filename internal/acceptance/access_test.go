@@ -67,6 +67,7 @@ resource "rabbitmq_cluster" "main" {
 }
 
 func TestMemberWithoutAShell(t *testing.T) {
+	needs(t, "WIDE")
 	s, nodes := formed(t, lab.Spec{Layout: lab.Package}, "a", "b", "c")
 	a, c := nodes[0], nodes[2]
 

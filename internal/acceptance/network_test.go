@@ -166,6 +166,7 @@ func TestRAMNodes(t *testing.T) {
 }
 
 func TestFormationByDiscovery(t *testing.T) {
+	needs(t, "WIDE")
 	s := newStory(t)
 	s.Write(`
 data "rabbitmq_peer_discovery_config" "main" {
