@@ -72,7 +72,9 @@ func (r *run) probe(ctx context.Context, paths Paths) (faults []string, dnsOnly 
 	err = all(nodes, func(from Name) error {
 		ports := map[Name]int{}
 		for _, to := range targetsOf(from) {
-			ports[to] = endpoints[to].StreamPort * last(!paths.SkipStreams)
+			if ports[to] = endpoints[to].StreamPort; paths.SkipStreams {
+				ports[to] = 0
+			}
 		}
 		found, err := r.seen.access[from].Probe(ctx, r.seen.world[from].Distribution, ports)
 		mu.Lock()

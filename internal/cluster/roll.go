@@ -22,7 +22,9 @@ func (p *planner) planRoll() bool {
 		pending = pending.Without(name)
 	}
 	for _, name := range pending {
-		_ = p.checkSpareable(name, nil) && p.canControl(name) && p.checkRestartCookie(name)
+		if p.checkSpareable(name, nil) && p.canControl(name) {
+			p.checkRestartCookie(name)
+		}
 	}
 
 	switch {
@@ -40,22 +42,17 @@ func (p *planner) planRoll() bool {
 }
 
 // checkRestartCookie refuses a restart from which the node could not rejoin.
-func (p *planner) checkRestartCookie(name Name) bool {
+// At plan time, a cookie resource may be about to repair it.
+func (p *planner) checkRestartCookie(name Name) {
 	node := p.world[name]
-	next := node.Host.CookieFile.Cookie
+	next, usable := node.Host.CookieFile.Cookie, node.Host.CookieFile.Private
 	if node.CookieOverride != nil {
-		next = node.CookieOverride.Cookie
+		next, usable = node.CookieOverride.Cookie, true
 	}
-	if next == node.LiveCookie && (node.Host.CookieFile.Private || node.CookieOverride != nil) {
-		return true
+	if p.goal.Applying && (next != node.LiveCookie || !usable) {
+		p.block(found(CannotSpare, name, "%s would not come back: %s does not hold the cookie that it runs with, or is not private to "+
+			"the service's user. Repair it first, as rabbitmq_erlang_cookie does.", name, node.Host.CookieFile.Path))
 	}
-	finding := found(CannotSpare, name, "%s would not come back: %s does not hold the cookie that it runs with, or is not private to "+
-		"the service's user. Repair it first, as rabbitmq_erlang_cookie does.", name, node.Host.CookieFile.Path)
-	// A cookie resource in the same plan may be about to repair it.
-	if p.goal.Applying {
-		p.block(finding)
-	}
-	return false
 }
 
 func (p *planner) planRestart(name Name, roll Roll) {
@@ -89,19 +86,4 @@ func (p *planner) awaitCatchUp(name Name) bool {
 		return true
 	}
 	return false
-}
-
-func (p *planner) planFinish() bool {
-	if p.goal.Rebalance {
-		p.step(Rebalance{p.cluster.anchor})
-	}
-	switch anchor := p.anchor(); {
-	case p.goal.KeepMembers && (p.journal.Roll == nil || p.journal.Roll.Token != ActionToken || len(p.goal.Nodes) == 0):
-	case p.goal.KeepMembers && p.journal.Growth != nil:
-		p.step(Record{p.cluster.anchor, Journal{Growth: p.journal.Growth}})
-	case anchor.Journal != "" || anchor.OwesQueues:
-		p.out.Tasks = append(p.out.Tasks, Task{Verb: TaskFinish})
-		p.step(Finish{p.cluster.anchor})
-	}
-	return true
 }

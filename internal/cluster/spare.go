@@ -72,36 +72,3 @@ func (p *planner) awaitSpareable(name Name, restarts bool) bool {
 	}
 	return len(items) == 0
 }
-
-func (p *planner) planMaintenance() bool {
-	for _, name := range p.goal.Reviving.Where(p.up.Has).Where(p.drained) {
-		p.step(Revive{name})
-	}
-	for _, name := range p.goal.Maintenance.Where(p.working().Has).Where(p.goal.Nodes.Has) {
-		p.checkSpareable(name, p.goal.Maintenance)
-		if p.task(TaskDrain, name) && p.awaitSpareable(name, false) {
-			p.step(Drain{Node: name})
-		}
-	}
-	return true
-}
-
-func (p *planner) planSettings() bool {
-	if p.goal.Name != "" && slices.ContainsFunc(p.up, func(name Name) bool { return p.world[name].ClusterName != p.goal.Name }) {
-		p.step(Rename{p.cluster.anchor, p.goal.Name})
-	}
-	// Disc nodes first, so that there is always one.
-	for _, ram := range []bool{false, true} {
-		for _, name := range NamesOf(p.goal.RAM).Where(p.up.Has) {
-			if p.goal.RAM[name] != ram || ram == slices.Contains(p.anchor().RAMNodes, name) || p.resting(name) {
-				continue
-			}
-			_ = p.checkRAM(name) && p.checkSpareable(name, nil)
-			if p.task(TaskSetType, name) && p.awaitSpareable(name, true) {
-				p.step(SetType{name, ram})
-			}
-		}
-	}
-	p.planClaim()
-	return true
-}

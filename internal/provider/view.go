@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-rabbitmq/internal/cluster"
+	"terraform-provider-rabbitmq/internal/management"
 	"terraform-provider-rabbitmq/internal/rabbitmq"
 )
 
@@ -99,7 +100,11 @@ func viewOf(report cluster.Report) view {
 		}
 	}
 	for name, flag := range report.Flags {
-		v.FeatureFlags = append(v.FeatureFlags, featureFlagModel{name, map[bool]string{true: "enabled", false: "disabled"}[flag.Enabled], string(flag.Stability)})
+		state := management.FlagDisabled
+		if flag.Enabled {
+			state = management.FlagEnabled
+		}
+		v.FeatureFlags = append(v.FeatureFlags, featureFlagModel{name, string(state), string(flag.Stability)})
 	}
 	for name, unseen := range report.Unseen {
 		v.unseen[string(name)] = unseen.Strings()

@@ -1,0 +1,34 @@
+package cluster
+
+import (
+	"maps"
+	"slices"
+
+	"terraform-provider-rabbitmq/internal/rabbitmq"
+)
+
+// planFlags enables, one at a time, the stable flags that every member supports.
+func (p *planner) planFlags() bool {
+	if !p.goal.EnableFlags {
+		return true
+	}
+	for _, flag := range p.out.Cluster.PendingFlags {
+		p.step(EnableFlag{p.cluster.anchor, flag})
+	}
+	return true
+}
+
+// pendingFlags puts the move to Khepri last, since it depends on the others.
+func (w World) pendingFlags(cluster side) []string {
+	if len(cluster.nodes) < len(cluster.members) {
+		return nil
+	}
+	pending := slices.DeleteFunc(slices.Sorted(maps.Keys(w[cluster.anchor].Flags)), func(flag string) bool {
+		return w[cluster.anchor].Flags[flag].Enabled || slices.ContainsFunc(cluster.nodes, func(name Name) bool {
+			stability := w[name].Flags[flag].Stability
+			return stability != rabbitmq.Stable && stability != rabbitmq.Required
+		})
+	})
+	slices.SortStableFunc(pending, func(a, b string) int { return last(a == rabbitmq.KhepriFlag) - last(b == rabbitmq.KhepriFlag) })
+	return pending
+}
