@@ -46,7 +46,10 @@ func replacedMachines(t *testing.T, spec lab.Spec) {
 	traffic.Verify(c)
 }
 
-func TestDrift(t *testing.T) { onKhepriFirst(t, drift) }
+func TestDrift(t *testing.T) {
+	needs(t, "WIDE")
+	onBothStores(t, drift)
+}
 
 func drift(t *testing.T, spec lab.Spec) {
 	s, nodes := formed(t, spec, "a", "b", "c")
@@ -152,7 +155,10 @@ func outages(t *testing.T, spec lab.Spec) {
 	c.Publish("events", 1)
 }
 
-func TestSplit(t *testing.T) { onKhepriFirst(t, split) }
+func TestSplit(t *testing.T) {
+	needs(t, "WIDE")
+	onBothStores(t, split)
+}
 
 func split(t *testing.T, spec lab.Spec) {
 	s := newStory(t)

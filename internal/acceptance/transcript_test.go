@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	// These depend on timing, or on the stream coordinator and cookies, which the model simplifies.
+	// These depend on timing, or on which cookie a machine happens to have.
 	unmodelled = regexp.MustCompile(`^(wait|put the stream|set the cookie|recover from \S+ \(metadata: false)`)
 	through    = regexp.MustCompile(` through \S+| \(metadata.*`)
 	moves      = regexp.MustCompile(`^(add|remove) \d+ replicas? .*`)

@@ -53,6 +53,9 @@ func (m *model) run(step Step, goal Goal) error {
 				return err
 			}
 		}
+	case ResizeCoordinator:
+		cluster := db(s.Through)
+		cluster.coordinator, cluster.coordinating = cluster.coordinator.Where(cluster.members.Has).With(s.Nodes...), cluster.coordinating.With(s.Nodes...)
 	case Forget:
 		return m.forget(db(s.Through), s.Leaver, goal)
 	case Recover:
@@ -156,6 +159,7 @@ func (m *model) forget(db *database, leaver Name, goal Goal) error {
 	if node := m.machines[leaver]; node.db == db && node.vm && !node.gone && !node.cut && db.members.Has(leaver) {
 		m.dropData(leaver)
 	}
+	db.leaveCoordinator(leaver)
 	m.unlist(db, leaver)
 	return nil
 }
@@ -169,6 +173,9 @@ func (m *model) recover(s Recover, goal Goal) error {
 		for _, other := range db.members.Without(s.Node) {
 			m.unlist(db, other)
 		}
+	}
+	if s.Coordinator {
+		db.coordinator, db.coordinating = Names{s.Node}, Names{s.Node}
 	}
 	for _, q := range db.queues {
 		if slices.Contains(s.Queues, q.ID) {

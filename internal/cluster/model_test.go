@@ -39,6 +39,8 @@ type database struct {
 	users             []string
 	claims            map[Name]string
 	forced            bool
+	// coordinator is the stream coordinator's members, and coordinating those with its data.
+	coordinator, coordinating Names
 }
 
 type queue struct {
@@ -189,6 +191,9 @@ func (m *model) observeNode(name Name, withHost, withInventory bool) Node {
 	}
 	db := node.db
 	seen.ClusterID, seen.ClusterName, seen.Drained, seen.Journal, seen.Claims = db.id, db.name, db.drained, db.journal, maps.Clone(db.claims)
+	if seen.RunsCoordinator = db.coordinating.Has(name); seen.RunsCoordinator {
+		seen.CoordinatorMembers = db.coordinator
+	}
 	if !withInventory {
 		return Node{Observation: seen}
 	}
@@ -209,6 +214,9 @@ func (m *model) inventory(name Name) *rabbitmq.Inventory {
 		return rabbitmq.Ready
 	}
 	held.Store.State = role(m.running(db), db.members)
+	if db.coordinating.Has(name) {
+		held.Coordinator.State = role(m.running(db).Where(db.coordinating.Has), db.coordinator)
+	}
 	for _, q := range db.queues {
 		record := q.Queue
 		record.Nodes = slices.Clone(q.Nodes)
@@ -254,6 +262,7 @@ func (m *model) start(name Name) {
 func (m *model) dropData(name Name) {
 	node := m.machines[name]
 	if node.db != nil {
+		node.db.coordinating = node.db.coordinating.Without(name)
 		for _, q := range node.db.queues {
 			q.copies, q.syncing = q.copies.Without(name), q.syncing.Without(name)
 		}
@@ -267,4 +276,15 @@ func (m *model) unlist(db *database, name Name) {
 		node.forgotten, node.booted = db.members, false
 	}
 	db.members, db.drained = db.members.Without(name), db.drained.Without(name)
+}
+
+func (db *database) add(q *queue) {
+	db.queues = append(db.queues, q)
+	if q.Kind == rabbitmq.Stream {
+		db.coordinator, db.coordinating = db.members, db.members
+	}
+}
+
+func (db *database) leaveCoordinator(name Name) {
+	db.coordinator, db.coordinating = db.coordinator.Without(name), db.coordinating.Without(name)
 }

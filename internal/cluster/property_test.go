@@ -33,7 +33,7 @@ func drawQueues(t *rapid.T, db *database) {
 			nodes = nodes[:1]
 		}
 		nodes = nodes[:len(nodes)-rapid.IntRange(0, len(nodes)-1).Draw(t, "fewer")].With()
-		db.queues = append(db.queues, &queue{
+		db.add(&queue{
 			Queue:    rabbitmq.Queue{ID: rabbitmq.NewQueueID("/", fmt.Sprint(db.id, "q", i)), Kind: kind, Nodes: nodes, Durable: true},
 			messages: rapid.IntRange(0, 2).Draw(t, "messages"), copies: nodes,
 		})

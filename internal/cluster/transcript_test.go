@@ -84,8 +84,7 @@ func (m *model) happen(t *testing.T, words []string) {
 		q.messages, _ = strconv.Atoi(cmp.Or(args.text("messages"), "5"))
 		q.Asked, _ = strconv.Atoi(args.text("asked"))
 		q.Mirrors, q.SyncedMirrors = args.names("mirrors"), args.names("synced")
-		db := m.machines[names[1]].db
-		db.queues = append(db.queues, q)
+		m.machines[names[1]].db.add(q)
 	default:
 		for _, name := range names {
 			if !m.befall(event, name, args) {
@@ -112,6 +111,7 @@ func (m *model) befall(event string, name Name, args arguments) bool {
 		for _, q := range node.db.queues {
 			q.Nodes = Names(q.Nodes).Without(name)
 		}
+		node.db.leaveCoordinator(name)
 		m.unlist(node.db, name)
 		m.stop(name)
 	case "stopped":
