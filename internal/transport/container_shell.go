@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/client"
@@ -36,7 +37,7 @@ func (c *Container) exec(ctx context.Context, argv []string, stdin []byte) (Resu
 				return Result{}, err
 			}
 		}
-		result, err := sh.run(ctx, script)
+		result, err := sh.run(ctx, script, reused)
 		if err == nil {
 			c.keepShell(sh)
 			return result, nil
@@ -93,17 +94,25 @@ func (s *shell) close() {
 	_ = s.stdout.Close()
 }
 
-func (s *shell) run(ctx context.Context, script script) (Result, error) {
+// run sends the script only to a shell that has answered. A paused one would
+// run it later, when nobody expects that.
+func (s *shell) run(ctx context.Context, script script, reused bool) (Result, error) {
 	defer context.AfterFunc(ctx, s.close)()
 	// A write that fails needs no report: reading then ends too.
-	go func() { _, _ = fmt.Fprintf(s.stream.Conn, "printf %%s '%s'\n%s\n", script.ready(), script.text) }()
-
+	_, _ = fmt.Fprintf(s.stream.Conn, "printf %%s '%s'\n", script.ready())
+	silence := time.AfterFunc(time.Second, s.close)
+	if !reused {
+		silence.Stop()
+	}
 	first := make([]byte, len(script.ready()))
-	if _, err := io.ReadFull(s.stdout, first); ctx.Err() != nil {
+	_, err := io.ReadFull(s.stdout, first)
+	if closed := reused && !silence.Stop(); ctx.Err() != nil {
 		return Result{}, context.Cause(ctx)
-	} else if err != nil || !bytes.Equal(first, script.ready()) {
+	} else if err != nil || closed || !bytes.Equal(first, script.ready()) {
 		return Result{}, errShellGone
 	}
+
+	go func() { _, _ = io.WriteString(s.stream.Conn, script.text+"\n") }()
 	reply, buffer := reply{script: script}, make([]byte, 32<<10)
 	for {
 		n, err := s.stdout.Read(buffer)
