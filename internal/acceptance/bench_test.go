@@ -14,7 +14,12 @@ import (
 	"terraform-provider-rabbitmq/internal/lab"
 )
 
-var benchSpec = lab.Spec{Layout: lab.Package, Version: khepri}
+// The baselines restart the service. Debian's init script needs the cookie that
+// Ansible has just replaced, so they get one that signals, as systemd can.
+var benchSpec = lab.Spec{Layout: lab.Package, Version: khepri, Files: map[string]string{"/etc/init.d/rabbitmq-server": `#!/bin/sh
+[ "$1" = start ] || /lab/machine.sh signal_server TERM
+[ "$1" = stop ] || /lab/machine.sh start_server
+`}}
 
 // timings holds the runs of each contender.
 type timings map[string][]time.Duration
