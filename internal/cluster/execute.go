@@ -112,7 +112,7 @@ func (r *run) awaitPhase(ctx context.Context, name Name, verb string, reached fu
 func (r *run) restart(ctx context.Context, name Name) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Minute)
 	defer cancel()
-	if err := r.fleet.Nodes[name].StopService(ctx, rabbitmq.Running); err != nil {
+	if err := r.fleet.Nodes[name].StopService(ctx, r.seen.world.phase(name)); err != nil {
 		return err
 	}
 	r.drained = r.drained.Without(name)
@@ -142,7 +142,19 @@ func (r *run) setCookie(ctx context.Context, s SetCookie) error {
 		node := r.seen.world[name]
 		return node.Phase != rabbitmq.Stopped && slices.Contains(slices.Collect(maps.Values(node.Peers)), rabbitmq.Disconnected)
 	})
-	return all(apart, func(name Name) error { return r.seen.access[name].Reconnect(ctx) })
+	// Mnesia never looks again for peers that refused it at boot, and connecting
+	// it by hand leaves it with stale tables. Such a node has to boot again.
+	stuck := apart.Where(func(name Name) bool {
+		node := r.seen.world[name]
+		refused := slices.ContainsFunc(node.Members, func(peer Name) bool {
+			return r.seen.world.phase(peer).Answers() && r.seen.world[peer].LiveCookie != node.LiveCookie
+		})
+		return refused && node.Phase == rabbitmq.Booting && node.Store == rabbitmq.Mnesia && node.Host != nil && node.Host.Controllable
+	})
+	if err := all(stuck, func(name Name) error { return r.restart(ctx, name) }); err != nil {
+		return err
+	}
+	return all(apart.Without(stuck...), func(name Name) error { return r.seen.access[name].Reconnect(ctx) })
 }
 
 func (r *run) erase(ctx context.Context, s Erase) error {
