@@ -21,18 +21,20 @@ type CookieGoal struct {
 	// Recorded recognises the cookie in state. It is nil before the first apply.
 	Recorded func(rabbitmq.Cookie) bool
 
-	// Replacing, Scope, Changing and Applying mean what they do in Goal.
-	Replacing Names
-	Scope     Names
-	Changing  bool
-	Applying  bool
+	// These mean what they do in Goal.
+	Maintenance Names
+	Replacing   Names
+	Scope       Names
+	Changing    bool
+	Applying    bool
 }
 
 // PlanCookie decides how to put one cookie on the nodes. It runs before the
 // cluster's guards, so it leaves to the join any node that might be refused there.
 func PlanCookie(world World, goal CookieGoal) Outcome {
 	p := &planner{world: world, stock: stock{world: world}, sides: world.sides(nil), goal: Goal{
-		Nodes: goal.Nodes, Replacing: goal.Replacing, Scope: goal.Scope, Changing: goal.Changing, Applying: goal.Applying,
+		Nodes: goal.Nodes, Maintenance: goal.Maintenance, Replacing: goal.Replacing,
+		Scope: goal.Scope, Changing: goal.Changing, Applying: goal.Applying,
 	}}
 	p.planCookie(goal)
 	if p.stock.wanted {
@@ -86,7 +88,7 @@ func (p *planner) planCookie(goal CookieGoal) {
 		}
 	}
 	if len(step.Nodes)+len(step.StageOnly) > 0 {
-		p.step(step)
+		p.setCookie(step)
 	}
 }
 

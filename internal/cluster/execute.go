@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/pause"
 	"terraform-provider-rabbitmq/internal/rabbitmq"
 )
 
@@ -51,7 +52,7 @@ func (r *run) execute(ctx context.Context, step Step) error {
 	case Revive:
 		return node(s.Node).Revive(ctx)
 	case Restart:
-		return r.restart(ctx, s.Node)
+		return r.whileStopped(ctx, Names{s.Node}, func() error { return nil })
 	case SetType:
 		return node(s.Node).SetRAM(ctx, s.RAM)
 	case Rebalance:
@@ -68,18 +69,6 @@ func (r *run) execute(ctx context.Context, step Step) error {
 		return node(s.Through).Finish(ctx)
 	}
 	panic(fmt.Sprintf("no way to run %T", step))
-}
-
-// all runs work on the nodes at once, and names those on which it failed.
-func all(names Names, work func(Name) error) error {
-	results := each(names, work)
-	var failures []error
-	for _, name := range names {
-		if results[name] != nil {
-			failures = append(failures, fmt.Errorf("%s: %w", name, results[name]))
-		}
-	}
-	return errors.Join(failures...)
 }
 
 func (r *run) start(ctx context.Context, name Name) error {
@@ -101,60 +90,49 @@ func (r *run) awaitPhase(ctx context.Context, name Name, verb string, reached fu
 		if reached(observe(ctx, r.seen.access[name]).Phase) {
 			return nil
 		}
-		if !Sleep(ctx, 300*time.Millisecond) {
+		if !pause.For(ctx, 300*time.Millisecond) {
 			return ctx.Err()
 		}
 	}
 	return fmt.Errorf("the node did not %s; its log says why", verb)
 }
 
-// restart is not cut short by an interruption, which would leave the node down.
-func (r *run) restart(ctx context.Context, name Name) error {
+// whileStopped is not cut short by an interruption, which would leave nodes down.
+func (r *run) whileStopped(ctx context.Context, names Names, work func() error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Minute)
 	defer cancel()
-	if err := r.fleet.Nodes[name].StopService(ctx, r.seen.world.phase(name)); err != nil {
+	if err := all(names, func(name Name) error { return r.fleet.Nodes[name].StopService(ctx, r.seen.world.phase(name)) }); err != nil {
 		return err
 	}
-	r.drained = r.drained.Without(name)
-	return r.startService(ctx, name)
+	r.drained = r.drained.Without(names...)
+	return errors.Join(work(), all(names, func(name Name) error { return r.startService(ctx, name) }))
 }
 
+// setCookie stops the nodes that have to boot again before it changes a cookie.
+// If the run is killed then, the next plan finds them down, and not stuck unseen.
 func (r *run) setCookie(ctx context.Context, s SetCookie) error {
-	machine := func(name Name) *rabbitmq.Node { return r.fleet.Nodes[name] }
 	if unreachable := s.Nodes.Where(func(name Name) bool { return r.seen.world[name].Host == nil }); len(unreachable) > 0 {
 		return fmt.Errorf("the machine of %s cannot be reached", unreachable)
 	}
-	if err := all(s.Nodes.With(s.StageOnly...), func(name Name) error { return machine(name).StageCookie(ctx, s.Cookie) }); err != nil {
+	if err := all(s.Nodes.With(s.StageOnly...), func(name Name) error { return r.fleet.Nodes[name].StageCookie(ctx, s.Cookie) }); err != nil {
 		return err
 	}
-	live := s.Nodes.Where(func(name Name) bool {
+	if err := r.whileStopped(ctx, s.Reboot, func() error { return r.switchCookie(ctx, s) }); err != nil {
+		return err
+	}
+	return all(s.Reconnect, func(name Name) error { return r.seen.access[name].Reconnect(ctx) })
+}
+
+func (r *run) switchCookie(ctx context.Context, s SetCookie) error {
+	live := s.Nodes.Without(s.Reboot...).Where(func(name Name) bool {
 		return r.seen.world.phase(name).Answers() && r.seen.world[name].LiveCookie != s.Cookie
 	})
 	if err := all(live, func(name Name) error {
-		return machine(name).SwitchCookie(ctx, r.seen.world[name].Host.CookieFile, s.Cookie)
+		return r.fleet.Nodes[name].SwitchCookie(ctx, r.seen.world[name].Host.CookieFile, s.Cookie)
 	}); err != nil {
 		return err
 	}
-	if err := all(s.Nodes, func(name Name) error { return machine(name).InstallCookie(ctx) }); err != nil {
-		return err
-	}
-	apart := NamesOf(r.fleet.Nodes).Where(func(name Name) bool {
-		node := r.seen.world[name]
-		return node.Phase != rabbitmq.Stopped && slices.Contains(slices.Collect(maps.Values(node.Peers)), rabbitmq.Disconnected)
-	})
-	// Mnesia never looks again for peers that refused it at boot, and connecting
-	// it by hand leaves it with stale tables. Such a node has to boot again.
-	stuck := apart.Where(func(name Name) bool {
-		node := r.seen.world[name]
-		refused := slices.ContainsFunc(node.Members, func(peer Name) bool {
-			return r.seen.world.phase(peer).Answers() && r.seen.world[peer].LiveCookie != node.LiveCookie
-		})
-		return refused && node.Phase == rabbitmq.Booting && node.Store == rabbitmq.Mnesia && node.Host != nil && node.Host.Controllable
-	})
-	if err := all(stuck, func(name Name) error { return r.restart(ctx, name) }); err != nil {
-		return err
-	}
-	return all(apart.Without(stuck...), func(name Name) error { return r.seen.access[name].Reconnect(ctx) })
+	return all(s.Nodes, func(name Name) error { return r.fleet.Nodes[name].InstallCookie(ctx) })
 }
 
 func (r *run) erase(ctx context.Context, s Erase) error {
@@ -166,20 +144,13 @@ func (r *run) erase(ctx context.Context, s Erase) error {
 	for _, side := range s.Sides {
 		sides[side.Nodes[0]] = side
 	}
-	type erased struct {
-		copies map[Name]string
-		err    error
-	}
-	results := each(NamesOf(sides), func(name Name) erased {
-		copies, err := r.seen.access[name].Erase(ctx, sides[name])
-		return erased{copies, err}
-	})
+	copies, err := gather(NamesOf(sides), func(name Name) (map[Name]string, error) { return r.seen.access[name].Erase(ctx, sides[name]) })
 	for _, first := range NamesOf(sides) {
 		for _, name := range sides[first].Consented {
-			r.noteCopy(name, results[first].copies[name])
+			r.noteCopy(name, copies[first][name])
 		}
 	}
-	return all(NamesOf(sides), func(name Name) error { return results[name].err })
+	return err
 }
 
 func (r *run) wipe(ctx context.Context, name Name) error {

@@ -106,12 +106,12 @@ func (p *planner) planJoins(joiners Names) {
 	}
 	// A cookie resource that could not tell which side survives has only staged its cookie.
 	if staged := p.stagedEverywhere(); !staged.IsZero() {
-		p.step(SetCookie{Nodes: p.cluster.members, Cookie: staged})
+		p.setCookie(SetCookie{Nodes: p.cluster.members, Cookie: staged})
 		return
 	}
 	cookie := p.anchor().LiveCookie
 	if lacking := joiners.Where(func(name Name) bool { return !p.world.hasCookie(name, cookie) }); len(lacking) > 0 {
-		p.step(SetCookie{Nodes: lacking, Cookie: cookie})
+		p.setCookie(SetCookie{Nodes: lacking, Cookie: cookie})
 	}
 	if p.goal.Discovery {
 		p.start(joiners)

@@ -3,9 +3,11 @@ package cluster
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/pause"
 	"terraform-provider-rabbitmq/internal/rabbitmq"
 )
 
@@ -44,14 +46,12 @@ func (l *lock) take(ctx context.Context, s survey, names Names) bool {
 	defer cancel()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	all := true
-	for name, won := range each(names, func(name Name) bool {
-		won, err := s.access[name].Lock(ctx, l.token, lease)
-		return won && err == nil
-	}) {
-		l.held[name], all = s.access[name], all && won
+	won, err := gather(names, func(name Name) (bool, error) { return s.access[name].Lock(ctx, l.token, lease) })
+	// A call that failed may still have taken its share.
+	for _, name := range names {
+		l.held[name] = s.access[name]
 	}
-	return all
+	return err == nil && !slices.Contains(slices.Collect(maps.Values(won)), false)
 }
 
 // follow keeps up with the way to each node, which changes as peers come and go.
@@ -78,7 +78,7 @@ func (l *lock) tell(ctx context.Context, limit time.Duration, call func(context.
 
 // keep renews the lock until ctx ends.
 func (l *lock) keep(ctx context.Context) {
-	for Sleep(ctx, renewEvery) {
+	for pause.For(ctx, renewEvery) {
 		l.tell(ctx, lease/2, func(ctx context.Context, node *rabbitmq.Node) error { return node.Renew(ctx, l.token, lease) })
 	}
 }
@@ -88,14 +88,4 @@ func (l *lock) release(ctx context.Context) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	clear(l.held)
-}
-
-// Sleep reports whether the time passed before ctx ended.
-func Sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(duration):
-		return true
-	}
 }

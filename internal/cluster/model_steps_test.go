@@ -30,6 +30,10 @@ func (m *model) run(step Step, goal Goal) error {
 		for _, name := range s.Nodes {
 			m.machines[name].live, m.machines[name].file, m.machines[name].staged = s.Cookie, s.Cookie, rabbitmq.Cookie{}
 		}
+		for _, name := range s.Reboot {
+			m.stop(name)
+			m.start(name)
+		}
 	case Erase:
 		for _, name := range s.nodes() {
 			if err := m.checkErasable(name, goal); err != nil {

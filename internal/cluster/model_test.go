@@ -26,10 +26,12 @@ type machine struct {
 	forgotten          Names
 	live, file, staged rabbitmq.Cookie
 	override           *rabbitmq.CookieOverride
-	starts, clients    int
-	version            string
-	flags              map[string]rabbitmq.Flag
-	job                string
+	// refused means that a peer turned down its cookie during this boot.
+	refused         bool
+	starts, clients int
+	version         string
+	flags           map[string]rabbitmq.Flag
+	job             string
 }
 
 type database struct {
@@ -104,7 +106,8 @@ func (m *model) tick() {
 		})
 		node.booted = started.isMajorityOf(db.members)
 		if m.store == rabbitmq.Mnesia {
-			node.booted = len(started) == len(db.members) || len(m.running(db).Where(started.Has)) > 0 || db.forced
+			node.refused = node.refused || len(m.running(db)) > 0 && len(m.running(db).Where(started.Has)) == 0
+			node.booted = !node.refused && (len(started) == len(db.members) || len(m.running(db).Where(started.Has)) > 0) || db.forced
 		}
 		if node.booted {
 			db.drained, db.forced = db.drained.Without(name), false
@@ -243,7 +246,7 @@ func (m *model) inventory(name Name) *rabbitmq.Inventory {
 
 func (m *model) stop(name Name) {
 	node := m.machines[name]
-	node.vm, node.app, node.booted = false, false, false
+	node.vm, node.app, node.booted, node.refused = false, false, false, false
 }
 
 func (m *model) start(name Name) {

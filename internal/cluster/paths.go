@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"sync"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/pause"
 	"terraform-provider-rabbitmq/internal/rabbitmq"
 )
 
@@ -39,7 +39,7 @@ func (r *run) checkPaths(ctx context.Context, paths Paths) error {
 		}
 		retried = retried || !dnsOnly
 		r.wait(ctx, Wait{Finding: finding})
-		if !Sleep(ctx, time.Second) {
+		if !pause.For(ctx, time.Second) {
 			return ctx.Err()
 		}
 	}
@@ -56,38 +56,31 @@ func (r *run) probe(ctx context.Context, paths Paths) (faults []string, dnsOnly 
 		return paths.Joiners
 	}
 
-	var mu sync.Mutex
-	endpoints := map[Name]rabbitmq.Endpoint{}
-	if err := all(nodes, func(name Name) error {
-		endpoint, err := r.seen.access[name].Listen(ctx, r.seen.world[name].Distribution, len(targetsOf(name)))
-		mu.Lock()
-		defer mu.Unlock()
-		endpoints[name] = endpoint
-		return err
-	}); err != nil {
+	endpoints, err := gather(nodes, func(name Name) (rabbitmq.Endpoint, error) {
+		return r.seen.access[name].Listen(ctx, r.seen.world[name].Distribution, len(targetsOf(name)))
+	})
+	if err != nil {
 		return nil, false, err
 	}
-
-	dnsOnly = true
-	err = all(nodes, func(from Name) error {
+	probed, err := gather(nodes, func(from Name) (map[Name]rabbitmq.Path, error) {
 		ports := map[Name]int{}
 		for _, to := range targetsOf(from) {
 			if ports[to] = endpoints[to].StreamPort; paths.SkipStreams {
 				ports[to] = 0
 			}
 		}
-		found, err := r.seen.access[from].Probe(ctx, r.seen.world[from].Distribution, ports)
-		mu.Lock()
-		defer mu.Unlock()
-		for to, path := range found {
-			if path.Stage != rabbitmq.StageReached {
+		return r.seen.access[from].Probe(ctx, r.seen.world[from].Distribution, ports)
+	})
+
+	dnsOnly = true
+	for _, from := range nodes {
+		for _, to := range NamesOf(probed[from]) {
+			if path := probed[from][to]; path.Stage != rabbitmq.StageReached {
 				faults = append(faults, describeFault(from, to, path, endpoints[to]))
 				dnsOnly = dnsOnly && path.Stage == rabbitmq.StageResolve
 			}
 		}
-		return err
-	})
-	slices.Sort(faults)
+	}
 	return faults, dnsOnly, err
 }
 

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/pause"
 	"terraform-provider-rabbitmq/internal/rabbitmq"
-	"terraform-provider-rabbitmq/internal/transport"
 )
 
 // Progress is told of each step, and of what a wait is for.
@@ -115,7 +115,7 @@ func (r *run) round(ctx context.Context) (outcome Outcome, done bool) {
 		r.lock.release(ctx)
 		r.wait(ctx, Wait{Finding: finding})
 		// Runs that collided must not come back in step.
-		Sleep(ctx, mathrand.N(time.Second))
+		pause.For(ctx, mathrand.N(time.Second))
 		return outcome, false
 	}
 
@@ -123,7 +123,7 @@ func (r *run) round(ctx context.Context) (outcome Outcome, done bool) {
 	if len(outcome.Refusals) > 0 {
 		// Nodes are observed a moment apart, so a refusal has to be seen twice.
 		r.doubted = !r.doubted
-		return outcome, !r.doubted || !Sleep(ctx, time.Second)
+		return outcome, !r.doubted || !pause.For(ctx, time.Second)
 	}
 	r.doubted = false
 	if len(outcome.Steps) == 0 {
@@ -131,7 +131,6 @@ func (r *run) round(ctx context.Context) (outcome Outcome, done bool) {
 	}
 
 	step := outcome.Steps[0]
-	missing := r.lock.missing(r.seen.world)
 	if wait, ok := step.(Wait); ok {
 		if !r.wait(ctx, wait) {
 			return Outcome{Refusals: []Finding{wait.Finding}}, true
@@ -139,9 +138,9 @@ func (r *run) round(ctx context.Context) (outcome Outcome, done bool) {
 		return outcome, false
 	}
 	// Only a look that was taken under the lock may lead to a step.
-	if len(missing) > 0 {
+	if missing := r.lock.missing(r.seen.world); len(missing) > 0 {
 		if !r.lock.take(ctx, r.seen, missing) {
-			Sleep(ctx, mathrand.N(time.Second))
+			pause.For(ctx, mathrand.N(time.Second))
 		}
 		return outcome, false
 	}
@@ -163,58 +162,8 @@ func (r *run) wait(ctx context.Context, wait Wait) bool {
 	}
 	r.waiting = wait
 	waited := time.Since(r.since)
-	Sleep(ctx, min(200*time.Millisecond+waited/10, 2*time.Second))
+	pause.For(ctx, min(200*time.Millisecond+waited/10, 2*time.Second))
 	return wait.Patience == 0 || waited < wait.Patience
-}
-
-// maxAttempts bounds the repeats of a step, whatever it reported (rule 6).
-const maxAttempts = 5
-
-// attempt runs a step. It returns findings when trying again is of no use.
-func (r *run) attempt(ctx context.Context, step Step) []Finding {
-	r.waiting = Wait{}
-	label := describe(step)
-	key := fmt.Sprintf("%T %v", step, step)
-	if _, isRecord := step.(Record); isRecord {
-		key = label
-	}
-	tries := r.attempts[key]
-	// A step is repeated only if a fresh look, after a pause, still calls for it.
-	if r.paused = tries > 0 && !r.paused; r.paused {
-		Sleep(ctx, time.Second<<tries/4)
-		return nil
-	}
-	if r.attempts[key]++; tries == maxAttempts {
-		return []Finding{r.gaveUp(label)}
-	}
-
-	r.progress(label)
-	r.failure = r.execute(ctx, step)
-	var refused refusal
-	switch {
-	case r.failure == nil:
-		r.after(step)
-	case errors.As(r.failure, &refused):
-		return refused
-	case transport.IsPermanent(r.failure):
-		return []Finding{r.gaveUp(label)}
-	default:
-		r.progress(fmt.Sprintf("%s: %v", label, r.failure))
-	}
-	return nil
-}
-
-// refusal is a step's own guard saying no.
-type refusal []Finding
-
-func (r refusal) Error() string { return r[0].Detail }
-
-func (r *run) gaveUp(label string) Finding {
-	if r.failure == nil {
-		return found(StepFailed, "", "The step %q ran %d times, and the nodes do not show its effect. If a node stops again after it "+
-			"is started, its log says why. The next apply goes on from here.", label, maxAttempts)
-	}
-	return found(StepFailed, "", "The step %q failed: %v\nThe next apply goes on from here.", label, r.failure)
 }
 
 func (r *run) interruption(ctx context.Context) Finding {

@@ -35,7 +35,7 @@ func (p *planner) planStarts() bool {
 		}
 	}
 	if len(needCookie) > 0 {
-		p.step(SetCookie{Nodes: needCookie, Cookie: cookie})
+		p.setCookie(SetCookie{Nodes: needCookie, Cookie: cookie})
 	}
 	p.start(off)
 	// A member that waits for a majority must not keep a leaver from supplying it.

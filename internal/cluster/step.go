@@ -25,6 +25,8 @@ type (
 		Nodes     Names
 		StageOnly Names
 		Cookie    rabbitmq.Cookie
+		// Reconnect and Reboot are the members that have lost sight of others.
+		Reconnect, Reboot Names
 	}
 	// Erase stops the applications of whole sides and moves their data aside.
 	Erase struct {
@@ -137,10 +139,7 @@ func describe(step Step) string {
 	case Start:
 		return fmt.Sprintf("start %s", s.Nodes)
 	case SetCookie:
-		if len(s.StageOnly) > 0 {
-			return fmt.Sprintf("set the cookie on %s, and stage it on %s", s.Nodes, s.StageOnly)
-		}
-		return fmt.Sprintf("set the cookie on %s", s.Nodes)
+		return describeCookie(s)
 	case Erase:
 		return fmt.Sprintf("reset %s", s.nodes())
 	case Wipe:
@@ -178,6 +177,17 @@ func describe(step Step) string {
 		return "finish the change"
 	}
 	panic(fmt.Sprintf("no description for %T", step))
+}
+
+func describeCookie(s SetCookie) string {
+	text := fmt.Sprintf("set the cookie on %s", s.Nodes)
+	if len(s.StageOnly) > 0 {
+		text += fmt.Sprintf(", and stage it on %s", s.StageOnly)
+	}
+	if len(s.Reboot) > 0 {
+		text += fmt.Sprintf(", and boot %s again", s.Reboot)
+	}
+	return text
 }
 
 func describeMoves(moves []rabbitmq.Move) string {

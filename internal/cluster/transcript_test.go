@@ -242,6 +242,7 @@ func (m *model) transcribe(args arguments) string {
 func (m *model) transcribeCookie(args arguments) string {
 	var t transcript
 	goal := CookieGoal{Nodes: args.names("nodes"), Value: cookieOf(args.text("value")), Rotate: args.has("rotate"), Fresh: cookieOf("fresh")}
+	goal.Maintenance = args.names("maintenance")
 	if args.has("recorded") {
 		goal.Recorded = func(cookie rabbitmq.Cookie) bool { return cookie.Reveal() == "cookie of id1" }
 	}

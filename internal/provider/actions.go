@@ -3,7 +3,6 @@ package provider
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/action/schema"
@@ -65,14 +64,6 @@ func (a *clusterAction) Schema(_ context.Context, _ action.SchemaRequest, resp *
 			},
 		},
 	}
-}
-
-// durationOr reads a duration that has passed its validator.
-func durationOr(value types.String, byDefault time.Duration) time.Duration {
-	if duration, err := time.ParseDuration(value.ValueString()); err == nil {
-		return duration
-	}
-	return byDefault
 }
 
 func (a *clusterAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {

@@ -14,7 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"terraform-provider-rabbitmq/internal/cluster"
+	"terraform-provider-rabbitmq/internal/pause"
 	"terraform-provider-rabbitmq/internal/transport"
 )
 
@@ -102,7 +102,7 @@ func (d *healthDataSource) Read(ctx context.Context, req datasource.ReadRequest,
 		if ctx.Err() == nil {
 			last = v
 		}
-		if !cluster.Sleep(ctx, time.Second) {
+		if !pause.For(ctx, time.Second) {
 			resp.Diagnostics.AddError("Too few nodes are running", fmt.Sprintf("The timeout ended with %d of %d nodes fully booted.\n%s",
 				len(last.RunningNodes), wanted, strings.Join(healthProblems(last), "\n")))
 			return

@@ -119,65 +119,16 @@ func (s nodeSet) where(test func(node) bool) cluster.Names {
 	return s.names().Where(func(name cluster.Name) bool { return test(s[name]) })
 }
 
+func (s nodeSet) inMaintenance() cluster.Names {
+	return s.where(func(n node) bool { return n.Maintenance.ValueBool() })
+}
+
 // declare puts what the nodes say of themselves into a goal.
 func (s nodeSet) declare(goal *cluster.Goal) {
 	goal.Nodes = s.names()
-	goal.Maintenance = s.where(func(n node) bool { return n.Maintenance.ValueBool() })
+	goal.Maintenance = s.inMaintenance()
 	goal.RAM = map[cluster.Name]bool{}
 	for _, name := range s.where(func(n node) bool { return !n.RAM.IsNull() && !n.RAM.IsUnknown() }) {
 		goal.RAM[name] = s[name].RAM.ValueBool()
 	}
-}
-
-// nodeChange is how the nodes of the configuration differ from those in state.
-type nodeChange struct {
-	before, after nodeSet
-
-	added, removed cluster.Names
-	// replaced have a new instance_id. moved have a new address, which may lead anywhere.
-	replaced, moved           cluster.Names
-	drained, revived, retyped cluster.Names
-	// uncertain means that the lists may yet change, as unknown values become known.
-	uncertain bool
-}
-
-func compareNodes(before, after nodeSet) nodeChange {
-	c := nodeChange{before: before, after: after, added: after.names().Without(before.names()...), removed: before.names().Without(after.names()...)}
-	for _, name := range after.names() {
-		old, now := before[name], after[name]
-		c.uncertain = c.uncertain || slices.Contains(now.unknown, "maintenance")
-		if now.Maintenance.ValueBool() && !old.Maintenance.ValueBool() {
-			c.drained = append(c.drained, name)
-		}
-		if c.added.Has(name) {
-			continue
-		}
-		c.uncertain = c.uncertain || len(now.unknown) > 0
-		switch {
-		case !old.InstanceID.IsNull() && !now.InstanceID.IsNull() && !old.InstanceID.Equal(now.InstanceID):
-			c.replaced = append(c.replaced, name)
-		case !now.reachable() || old.way() != now.way():
-			c.moved = append(c.moved, name)
-		}
-		if old.Maintenance.ValueBool() && !now.Maintenance.ValueBool() && !slices.Contains(now.unknown, "maintenance") {
-			c.revived = append(c.revived, name)
-		}
-		if !now.RAM.IsNull() && !now.RAM.Equal(old.RAM) {
-			c.retyped = append(c.retyped, name)
-		}
-	}
-	return c
-}
-
-// contactable returns the nodes to look at. A machine that is about to be
-// replaced still stands, and a removed node is found where it was.
-func (c nodeChange) contactable() nodeSet {
-	nodes := nodeSet{}
-	maps.Copy(nodes, c.before)
-	for name, now := range c.after {
-		if !c.replaced.Has(name) || !now.InstanceID.IsUnknown() {
-			nodes[name] = now
-		}
-	}
-	return nodes
 }

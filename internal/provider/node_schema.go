@@ -36,9 +36,6 @@ var (
 // nodeAttributes is the one node type. The framework lets a resource's
 // attributes serve in data sources, ephemeral resources and actions too.
 func nodeAttributes() map[string]schema.Attribute {
-	optional := func(description string, validators ...validator.String) schema.StringAttribute {
-		return schema.StringAttribute{Optional: true, MarkdownDescription: description, Validators: validators}
-	}
 	command := func(description string) schema.ListAttribute {
 		return schema.ListAttribute{
 			Optional: true, ElementType: types.StringType, MarkdownDescription: description,
@@ -52,8 +49,8 @@ func nodeAttributes() map[string]schema.Attribute {
 			Attributes: map[string]schema.Attribute{
 				"host":     schema.StringAttribute{Required: true, MarkdownDescription: "A host name or address.", Validators: []validator.String{hostValidator}},
 				"port":     schema.Int64Attribute{Optional: true, MarkdownDescription: "Defaults to the provider's.", Validators: portValidators},
-				"user":     optional("Defaults to the provider's.", accountName),
-				"host_key": optional("The machine's public key. Defaults to the one in the known_hosts file.", hostKeyValidator),
+				"user":     optionalString("Defaults to the provider's.", accountName),
+				"host_key": optionalString("The machine's public key. Defaults to the one in the known_hosts file.", hostKeyValidator),
 			},
 		},
 		"docker": schema.SingleNestedAttribute{
@@ -77,16 +74,16 @@ func nodeAttributes() map[string]schema.Attribute {
 				},
 			},
 		},
-		"instance_id": optional("The machine's ID. When it changes or turns unknown, the machine is being replaced. Setting it for the first time is no replacement."),
+		"instance_id": optionalString("The machine's ID. When it changes or turns unknown, the machine is being replaced. Setting it for the first time is no replacement."),
 		"maintenance": schema.BoolAttribute{
 			Optional:            true,
 			MarkdownDescription: "`true` drains the node. It then counts as down, and is never started, restarted or repaired. Going back to `false` revives it.",
 		},
 		"ram":          schema.BoolAttribute{Optional: true, MarkdownDescription: "`true` makes it a RAM node, on Mnesia only. Left out, it joins as a disc node and its type is left alone."},
-		"cli_dir":      optional("The directory of `rabbitmqctl`, if it is not on `PATH`.", absolutePath),
-		"cookie_path":  optional("Defaults to `.erlang.cookie` in the home of the service's user.", absolutePath),
-		"data_dir":     optional("The node's own data directory, needed only while its VM is down. Defaults to what `rabbitmq-env.conf` says, or to `/var/lib/rabbitmq/mnesia/<node>`.", absolutePath),
-		"service_user": optional("The account that RabbitMQ runs as. Defaults to `rabbitmq`.", accountName),
+		"cli_dir":      optionalString("The directory of `rabbitmqctl`, if it is not on `PATH`.", absolutePath),
+		"cookie_path":  optionalString("Defaults to `.erlang.cookie` in the home of the service's user.", absolutePath),
+		"data_dir":     optionalString("The node's own data directory, needed only while its VM is down. Defaults to what `rabbitmq-env.conf` says, or to `/var/lib/rabbitmq/mnesia/<node>`.", absolutePath),
+		"service_user": optionalString("The account that RabbitMQ runs as. Defaults to `rabbitmq`.", accountName),
 		"env": schema.MapAttribute{
 			Optional: true, ElementType: types.StringType, Validators: []validator.Map{mapvalidator.KeysAre(envName), mapvalidator.NoNullValues()},
 			MarkdownDescription: "Environment for the commands on the machine, such as `PATH` or `RABBITMQ_CTL_ERL_ARGS`.",

@@ -1,14 +1,10 @@
 package provider
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
-	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
@@ -17,44 +13,9 @@ import (
 	"terraform-provider-rabbitmq/internal/cluster"
 )
 
-const defaultTimeout = 30 * time.Minute
-
-func timeoutsAttribute(ctx context.Context, withDelete bool) schema.Attribute {
-	description := fmt.Sprintf("How long to work and wait, such as `10m`. Defaults to `%.0fm`.", defaultTimeout.Minutes())
-	return timeouts.Attributes(ctx, timeouts.Opts{
-		Create: true, Update: true, Delete: withDelete,
-		CreateDescription: description, UpdateDescription: description, DeleteDescription: description,
-	})
-}
-
-// within limits ctx by one of a resource's timeouts.
-func within(ctx context.Context, timeout func(context.Context, time.Duration) (time.Duration, diag.Diagnostics), diags *diag.Diagnostics) (context.Context, context.CancelFunc) {
-	limit, invalid := timeout(ctx, defaultTimeout)
-	diags.Append(invalid...)
-	return context.WithTimeout(ctx, limit)
-}
-
 var operationsAttribute = schema.ListAttribute{
 	Computed: true, ElementType: types.StringType,
 	MarkdownDescription: "What the apply may do, a line each. It touches no node that is not named here. A refresh empties the list.",
-}
-
-func stringList(texts []string) types.List {
-	elements := make([]attr.Value, len(texts))
-	for i, text := range texts {
-		elements[i] = types.StringValue(text)
-	}
-	return types.ListValueMust(types.StringType, elements)
-}
-
-func namesIn(elements []attr.Value) cluster.Names {
-	var names cluster.Names
-	for _, element := range elements {
-		if text, ok := element.(types.String); ok && text.ValueString() != "" {
-			names = names.With(cluster.Name(text.ValueString()))
-		}
-	}
-	return names
 }
 
 // operations is the upper bound of an apply (rule 7). It is made from the
@@ -126,7 +87,7 @@ func (o *operations) drift(tasks []cluster.Task, among cluster.Names, permitted 
 
 // changeNodes adds what the cluster and a membership have in common.
 func (o *operations) changeNodes(change nodeChange, tasks []cluster.Task, permitted bool) {
-	resting := change.after.where(func(n node) bool { return n.Maintenance.ValueBool() })
+	resting := change.after.inMaintenance()
 	tasks = slices.DeleteFunc(slices.Clone(tasks), func(task cluster.Task) bool {
 		return resting.Has(task.Node) != (task.Verb == cluster.TaskDrain) && task.Verb != cluster.TaskFinish
 	})

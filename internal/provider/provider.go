@@ -36,22 +36,14 @@ func (p *rabbitmqProvider) Metadata(_ context.Context, _ provider.MetadataReques
 	resp.TypeName, resp.Version = "rabbitmq", p.version
 }
 
-func setting(description string, validators ...validator.String) schema.StringAttribute {
-	return schema.StringAttribute{Optional: true, MarkdownDescription: description, Validators: validators}
-}
-
-func secret(description string) schema.StringAttribute {
-	return schema.StringAttribute{Optional: true, Sensitive: true, MarkdownDescription: description}
-}
-
 func loginAttributes(more map[string]schema.Attribute) map[string]schema.Attribute {
 	attributes := map[string]schema.Attribute{
 		"port":           schema.Int64Attribute{Optional: true, MarkdownDescription: "Defaults to 22.", Validators: portValidators},
-		"private_key":    secret("The text of a private key. It is tried before the agent's keys."),
-		"passphrase":     secret("Decrypts `private_key`."),
-		"certificate":    setting("The text of a user certificate, for `private_key` or for a key in the agent."),
-		"password":       secret("A login password, tried after the keys."),
-		"agent_identity": setting("The public key or SHA256 fingerprint of the one agent key to offer, for servers that allow few tries."),
+		"private_key":    secretString("The text of a private key. It is tried before the agent's keys."),
+		"passphrase":     secretString("Decrypts `private_key`."),
+		"certificate":    optionalString("The text of a user certificate, for `private_key` or for a key in the agent."),
+		"password":       secretString("A login password, tried after the keys."),
+		"agent_identity": optionalString("The public key or SHA256 fingerprint of the one agent key to offer, for servers that allow few tries."),
 	}
 	maps.Copy(attributes, more)
 	return attributes
@@ -66,19 +58,19 @@ func (p *rabbitmqProvider) Schema(_ context.Context, _ provider.SchemaRequest, r
 				Optional:            true,
 				MarkdownDescription: "How to log in to nodes that have `ssh`.",
 				Attributes: loginAttributes(map[string]schema.Attribute{
-					"user":             setting("The login for nodes that name none. Defaults to the user who runs Terraform."),
+					"user":             optionalString("The login for nodes that name none. Defaults to the user who runs Terraform."),
 					"agent":            schema.BoolAttribute{Optional: true, MarkdownDescription: "Whether to use the agent at `SSH_AUTH_SOCK`. Defaults to `true`."},
-					"sudo_password":    secret("The password that `sudo` asks for, if it does."),
-					"known_hosts_file": setting("Checks the nodes that have no `host_key`. Defaults to `~/.ssh/known_hosts`."),
-					"host_key_checking": setting(checking.describe()+" With `accept-new`, the first key seen is pinned in state until the "+
+					"sudo_password":    secretString("The password that `sudo` asks for, if it does."),
+					"known_hosts_file": optionalString("Checks the nodes that have no `host_key`. Defaults to `~/.ssh/known_hosts`."),
+					"host_key_checking": optionalString(checking.describe()+" With `accept-new`, the first key seen is pinned in state until the "+
 						"node's `instance_id` changes.", checking.validator()),
 					"bastion": schema.SingleNestedAttribute{
 						Optional:            true,
 						MarkdownDescription: "A jump host. It only forwards, so it needs no shell. With no credentials of its own, it gets the nodes' key.",
 						Attributes: loginAttributes(map[string]schema.Attribute{
 							"host":     schema.StringAttribute{Required: true, MarkdownDescription: "A host name or address.", Validators: []validator.String{hostValidator}},
-							"user":     setting("Defaults to the nodes' `user`."),
-							"host_key": setting("The bastion's public key.", hostKeyValidator),
+							"user":     optionalString("Defaults to the nodes' `user`."),
+							"host_key": optionalString("The bastion's public key.", hostKeyValidator),
 						}),
 					},
 				}),
@@ -87,7 +79,7 @@ func (p *rabbitmqProvider) Schema(_ context.Context, _ provider.SchemaRequest, r
 				Optional:            true,
 				MarkdownDescription: "The engine for nodes that have `docker`.",
 				Attributes: map[string]schema.Attribute{
-					"host": setting("Such as `unix:///run/docker.sock`. Defaults to `DOCKER_HOST`, and then to the usual socket.", stringvalidator.LengthAtLeast(1)),
+					"host": optionalString("Such as `unix:///run/docker.sock`. Defaults to `DOCKER_HOST`, and then to the usual socket.", stringvalidator.LengthAtLeast(1)),
 				},
 			},
 			"management": schema.SingleNestedAttribute{
@@ -100,10 +92,10 @@ func (p *rabbitmqProvider) Schema(_ context.Context, _ provider.SchemaRequest, r
 					},
 					"username":           schema.StringAttribute{Required: true, MarkdownDescription: "A user with the `monitoring` tag. The cluster's ID and feature flags need `administrator`."},
 					"password":           schema.StringAttribute{Required: true, Sensitive: true, MarkdownDescription: "The user's password."},
-					"ca_certificate":     setting("A private CA, in PEM. It replaces the system's."),
-					"client_certificate": setting("A client certificate, in PEM."),
-					"client_key":         secret("The key of `client_certificate`, in PEM."),
-					"server_name":        setting("The name to verify, if it is not the endpoint's host."),
+					"ca_certificate":     optionalString("A private CA, in PEM. It replaces the system's."),
+					"client_certificate": optionalString("A client certificate, in PEM."),
+					"client_key":         secretString("The key of `client_certificate`, in PEM."),
+					"server_name":        optionalString("The name to verify, if it is not the endpoint's host."),
 				},
 			},
 		},

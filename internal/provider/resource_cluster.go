@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
+
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -115,49 +117,32 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 }
 
 func (r *clusterResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	var plan clusterModel
-	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
-	ctx, cancel := within(ctx, plan.Timeouts.Create, &resp.Diagnostics)
-	defer cancel()
-	// A failed create leaves no state, so that it is retried rather than destroyed.
-	if m, ok := r.apply(ctx, clusterModel{}, &plan, memory{}, &resp.Diagnostics); ok {
-		m.save(ctx, resp.Private, &resp.Diagnostics)
-		resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
-	}
+	create(ctx, req, resp, r.apply)
 }
 
 func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	var prior, plan clusterModel
-	resp.Diagnostics.Append(req.State.Get(ctx, &prior)...)
-	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
-	ctx, cancel := within(ctx, plan.Timeouts.Update, &resp.Diagnostics)
-	defer cancel()
-	// A failed update keeps the prior state, and with it pending removals and consent.
-	if m, ok := r.apply(ctx, prior, &plan, recall(ctx, req.Private, &resp.Diagnostics), &resp.Diagnostics); ok {
-		m.save(ctx, resp.Private, &resp.Diagnostics)
-		resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
-	}
+	update(ctx, req, resp, r.apply)
 }
 
-func (r *clusterResource) apply(ctx context.Context, prior clusterModel, plan *clusterModel, m memory, diags *diag.Diagnostics) (memory, bool) {
-	change := newClusterChange(ctx, prior, *plan, m, diags)
+func (r *clusterResource) apply(ctx context.Context, t *transition[clusterModel], diags *diag.Diagnostics) {
+	change := newClusterChange(ctx, t.prior, t.plan, t.memory, diags)
 	if diags.HasError() || len(change.lines) == 0 {
-		return m, !diags.HasError()
+		return
 	}
-	outcome := r.fleet(change.nodes.contactable(), m.Pins).Converge(ctx, change.applying(change.goal), logProgress(ctx))
+	outcome := r.fleet(change.nodes.contactable(), t.memory.Pins).Converge(ctx, change.applying(change.goal), logProgress(ctx))
 	if !r.report(outcome, inNodes(change.nodes.after), diags) {
-		return m, false
+		return
 	}
-	plan.observe(ctx, outcome.Cluster, diags)
-	forgotten := namesIn(prior.Members.Elements()).Where(change.scope.Has).Without(outcome.Cluster.Members...)
-	return memory{Removed: m.Removed.With(forgotten...).Without(change.goal.Nodes...), Pins: r.repin(change.nodes.after, m.Pins)}, true
+	t.plan.observe(ctx, outcome.Cluster, diags)
+	forgotten := namesIn(t.prior.Members.Elements()).Where(change.scope.Has).Without(outcome.Cluster.Members...)
+	t.memory = memory{Removed: t.memory.Removed.With(forgotten...).Without(change.goal.Nodes...), Pins: r.repin(change.nodes.after, t.memory.Pins)}
 }
 
 // Delete has its own guards, because a taint or -replace reaches it with no destroy plan.
 func (r *clusterResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	var state clusterModel
 	resp.Diagnostics.Append(req.State.Get(ctx, &state)...)
-	ctx, cancel := within(ctx, state.Timeouts.Delete, &resp.Diagnostics)
+	ctx, cancel := within(ctx, state.Timeouts, timeouts.Value.Delete, &resp.Diagnostics)
 	defer cancel()
 	if fleet, goal, dissolves := r.dissolution(ctx, state, recall(ctx, req.Private, &resp.Diagnostics), &resp.Diagnostics); dissolves {
 		r.report(fleet.Converge(ctx, goal, logProgress(ctx)), inNodes(nil), &resp.Diagnostics)

@@ -13,7 +13,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64default"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/mapdefault"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
@@ -57,13 +56,6 @@ type clusterModel struct {
 	Members    types.List   `tfsdk:"members"`
 	Status     types.Object `tfsdk:"status"`
 	Operations types.List   `tfsdk:"operations"`
-}
-
-func flagAttribute(byDefault bool, description string) schema.BoolAttribute {
-	return schema.BoolAttribute{
-		Optional: true, Computed: true, Default: booldefault.StaticBool(byDefault),
-		MarkdownDescription: fmt.Sprintf("%s Defaults to `%t`.", description, byDefault),
-	}
 }
 
 var (

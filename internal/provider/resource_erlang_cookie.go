@@ -9,11 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
-
-	"terraform-provider-rabbitmq/internal/cluster"
-	"terraform-provider-rabbitmq/internal/rabbitmq"
 )
 
 var (
@@ -62,46 +58,6 @@ func (r *cookieResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 	}
 }
 
-// cookieChange is one create or update of the cookie.
-type cookieChange struct {
-	operations
-	goal  cluster.CookieGoal
-	nodes nodeChange
-	// renews means that the fingerprint may change.
-	renews bool
-}
-
-func newCookieChange(ctx context.Context, config tfsdk.Config, prior, plan cookieModel, drift memory, diags *diag.Diagnostics) cookieChange {
-	c := cookieChange{nodes: compareNodes(decodeNodes(ctx, prior.Nodes, diags), decodeNodes(ctx, plan.Nodes, diags))}
-	creates := prior.Nodes.IsNull()
-	c.goal = cluster.CookieGoal{
-		Nodes: c.nodes.after.names(), Former: c.nodes.removed, Rotate: !creates && !prior.RotationID.Equal(plan.RotationID),
-		Fresh: rabbitmq.NewCookie(), Recorded: recogniser(prior.Fingerprint.ValueString()), Changing: true,
-	}
-	c.uncertain = plan.Nodes.IsUnknown() || c.nodes.uncertain || plan.RotationID.IsUnknown() && !creates
-	fresh := c.nodes.added.With(c.nodes.replaced...).With(c.nodes.moved...)
-	c.renews = c.goal.Rotate || drift.CookieReplaced || len(fresh) == len(c.goal.Nodes)
-
-	if c.goal.Rotate {
-		c.ask("rotate the cookie of %s", c.goal.Nodes...)
-	} else {
-		c.drift(drift.Tasks, c.goal.Nodes.Without(fresh...), false)
-		c.ask("set the cookie of %s", fresh...)
-	}
-
-	var value types.String
-	diags.Append(config.GetAttribute(ctx, path.Root("value_wo"), &value)...)
-	given, _ := rabbitmq.ParseCookie(value.ValueString())
-	// Between rotations the value counts only as a copy of the recorded cookie.
-	if creates || c.goal.Rotate || (len(c.lines) > 0 || drift.CookieReplaced) && !given.IsZero() && c.goal.Recorded(given) {
-		c.goal.Value = given
-	}
-	if drift.CookieReplaced && !c.goal.Rotate {
-		c.repair("record or repair the cookie of %s", c.goal.Nodes.Without(c.scope...)...)
-	}
-	return c
-}
-
 func (r *cookieResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	var state cookieModel
 	resp.Diagnostics.Append(req.State.Get(ctx, &state)...)
@@ -109,7 +65,7 @@ func (r *cookieResource) Read(ctx context.Context, req resource.ReadRequest, res
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	goal := cluster.CookieGoal{Nodes: nodes.names(), Fresh: rabbitmq.NewCookie(), Recorded: recogniser(state.Fingerprint.ValueString())}
+	goal := state.goal(nodes)
 	outcome := r.fleet(nodes, m.Pins).PreviewCookie(ctx, goal)
 	r.warn(&resp.Diagnostics, outcome.Warnings...)
 	m.Tasks, m.Pins, state.Operations = outcome.Tasks, r.repin(nodes, m.Pins), stringList(nil)
@@ -148,43 +104,28 @@ func (r *cookieResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 }
 
 func (r *cookieResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	var plan cookieModel
-	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
-	ctx, cancel := within(ctx, plan.Timeouts.Create, &resp.Diagnostics)
-	defer cancel()
-	if m, ok := r.apply(ctx, req.Config, cookieModel{}, &plan, memory{}, &resp.Diagnostics); ok {
-		m.save(ctx, resp.Private, &resp.Diagnostics)
-		resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
-	}
+	create(ctx, req, resp, r.apply)
 }
 
 func (r *cookieResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	var prior, plan cookieModel
-	resp.Diagnostics.Append(req.State.Get(ctx, &prior)...)
-	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
-	ctx, cancel := within(ctx, plan.Timeouts.Update, &resp.Diagnostics)
-	defer cancel()
-	if m, ok := r.apply(ctx, req.Config, prior, &plan, recall(ctx, req.Private, &resp.Diagnostics), &resp.Diagnostics); ok {
-		m.save(ctx, resp.Private, &resp.Diagnostics)
-		resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
-	}
+	update(ctx, req, resp, r.apply)
 }
 
-func (r *cookieResource) apply(ctx context.Context, config tfsdk.Config, prior cookieModel, plan *cookieModel, m memory, diags *diag.Diagnostics) (memory, bool) {
-	change := newCookieChange(ctx, config, prior, *plan, m, diags)
+func (r *cookieResource) apply(ctx context.Context, t *transition[cookieModel], diags *diag.Diagnostics) {
+	change := newCookieChange(ctx, t.config, t.prior, t.plan, t.memory, diags)
 	if diags.HasError() || len(change.lines) == 0 {
-		return m, !diags.HasError()
+		return
 	}
 	change.goal.Scope = change.scope
-	outcome := r.fleet(change.nodes.contactable(), m.Pins).ConvergeCookie(ctx, change.goal, logProgress(ctx))
+	outcome := r.fleet(change.nodes.contactable(), t.memory.Pins).ConvergeCookie(ctx, change.goal, logProgress(ctx))
 	if !r.report(outcome, inNodes(change.nodes.after), diags) {
-		return m, false
+		return
 	}
-	plan.Fingerprint = prior.Fingerprint
+	t.plan.Fingerprint = t.prior.Fingerprint
 	if change.renews && (change.goal.Recorded == nil || !change.goal.Recorded(outcome.Cookie)) {
-		plan.Fingerprint = types.StringValue(newFingerprint(outcome.Cookie))
+		t.plan.Fingerprint = types.StringValue(newFingerprint(outcome.Cookie))
 	}
-	return memory{Pins: r.repin(change.nodes.after, m.Pins)}, true
+	t.memory = memory{Pins: r.repin(change.nodes.after, t.memory.Pins)}
 }
 
 func (r *cookieResource) Delete(context.Context, resource.DeleteRequest, *resource.DeleteResponse) {}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -34,28 +33,6 @@ type alarmModel struct {
 	Node     string `tfsdk:"node"`
 	Type     string `tfsdk:"type"`
 	Resource string `tfsdk:"resource"`
-}
-
-func stringObject(names ...string) types.ObjectType {
-	object := types.ObjectType{AttrTypes: map[string]attr.Type{}}
-	for _, name := range names {
-		object.AttrTypes[name] = types.StringType
-	}
-	return object
-}
-
-var stringsType = types.ListType{ElemType: types.StringType}
-
-func computedString(description string) schema.StringAttribute {
-	return schema.StringAttribute{Computed: true, MarkdownDescription: description}
-}
-
-func computedList(element attr.Type, description string) schema.ListAttribute {
-	return schema.ListAttribute{Computed: true, ElementType: element, MarkdownDescription: description}
-}
-
-func computedMap(element attr.Type, description string) schema.MapAttribute {
-	return schema.MapAttribute{Computed: true, ElementType: element, MarkdownDescription: description}
 }
 
 var alarmsAttribute = computedList(stringObject("node", "type", "resource"), "The alarms in effect.")

@@ -9,9 +9,6 @@ import (
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
-	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 
 	"terraform-provider-rabbitmq/internal/rabbitmq"
@@ -69,19 +66,3 @@ var (
 		return nil
 	}}
 )
-
-// choice is the values that an attribute allows, with its default first.
-type choice []string
-
-func (c choice) validator() validator.String { return stringvalidator.OneOf(c...) }
-
-func (c choice) describe() string {
-	return fmt.Sprintf("`%s` (the default) or `%s`.", c[0], strings.Join(c[1:], "`, `"))
-}
-
-func (c choice) attribute(meaning string) schema.StringAttribute {
-	return schema.StringAttribute{
-		Optional: true, Computed: true, Default: stringdefault.StaticString(c[0]),
-		MarkdownDescription: c.describe() + " " + meaning, Validators: []validator.String{c.validator()},
-	}
-}

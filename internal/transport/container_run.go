@@ -9,6 +9,8 @@ import (
 	"io"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/pause"
+
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
@@ -50,8 +52,8 @@ func (c *Container) whyUnavailable(ctx context.Context, killed bool) error {
 		case !killed:
 			return nil
 		}
-		if err := sleep(ctx, exitPollDelay); err != nil {
-			return err
+		if !pause.For(ctx, exitPollDelay) {
+			return context.Cause(ctx)
 		}
 	}
 	return nil

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/pause"
+
 	"golang.org/x/crypto/ssh"
 )
 
@@ -63,7 +65,7 @@ func (p *Pool) handshake(ctx context.Context, socket net.Conn, address string, c
 
 // keepAlive makes a healthy server speak, and keeps firewalls from cutting a quiet command.
 func (c *connection) keepAlive(interval time.Duration) {
-	for sleep(c.ctx, interval) == nil {
+	for pause.For(c.ctx, interval) {
 		_, _, _ = c.client.SendRequest("keepalive@openssh.com", true, nil)
 	}
 }
@@ -105,13 +107,4 @@ func (s *watchedSocket) setLimit(limit time.Duration) {
 	defer s.mu.Unlock()
 	s.limit = limit
 	s.timer.Reset(limit)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/pause"
+
 	"golang.org/x/crypto/ssh"
 )
 
@@ -29,8 +31,8 @@ func (c *connection) openSession(ctx context.Context) (*session, error) {
 		return nil, context.Cause(ctx)
 	}
 	for refusals := 0; refusals < maxIdleRefusals; refusals++ {
-		if err := sleep(ctx, sessionRetryDelay); err != nil {
-			return nil, err
+		if !pause.For(ctx, sessionRetryDelay) {
+			return nil, context.Cause(ctx)
 		}
 		if spare := c.takeSpare(); spare != nil {
 			return spare, nil

@@ -1,0 +1,114 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/transport"
+)
+
+const (
+	// observeLimit keeps a plan under 10 s when a node is frozen.
+	observeLimit = 7 * time.Second
+	// slowLimit holds until some member has answered. While DNS times out on a
+	// lost peer's name, a VM takes that long to accept a connection.
+	slowLimit = 30 * time.Second
+)
+
+// survey is one look at a fleet, with the way to each node that answered.
+type survey struct {
+	world  World
+	access map[Name]*rabbitmq.Node
+}
+
+func observe(ctx context.Context, node *rabbitmq.Node, hints ...rabbitmq.Cookie) rabbitmq.Observation {
+	ctx, cancel := context.WithTimeout(ctx, slowLimit)
+	defer cancel()
+	return node.Observe(ctx, hints...)
+}
+
+// observeAll stops waiting once a member has answered, which can speak for the slow ones.
+func (f Fleet) observeAll(ctx context.Context) map[Name]rabbitmq.Observation {
+	ctx, cancel := context.WithTimeout(ctx, slowLimit)
+	defer cancel()
+	deadline := time.Now().Add(observeLimit)
+	return each(NamesOf(f.Nodes), func(name Name) rabbitmq.Observation {
+		seen := f.Recent.observe(ctx, f.Nodes[name])
+		if seen.Phase == rabbitmq.Running && len(seen.Members) > 1 {
+			time.AfterFunc(time.Until(deadline), cancel)
+		}
+		return seen
+	})
+}
+
+// survey observes all nodes at once, and then, through their peers, the members
+// whose machines it cannot reach.
+func (f Fleet) survey(ctx context.Context, hints ...rabbitmq.Cookie) survey {
+	s := survey{world: World{}, access: map[Name]*rabbitmq.Node{}}
+	for name, seen := range f.observeAll(ctx) {
+		s.world[name], s.access[name] = Node{Observation: seen}, f.Nodes[name]
+	}
+
+	for _, name := range NamesOf(s.world) {
+		hints = append(hints, s.world.cookiesOf(name)...)
+	}
+	lockedOut := NamesOf(s.world).Where(s.world.in(rabbitmq.LockedOut))
+	for name, seen := range each(lockedOut, func(name Name) rabbitmq.Observation { return observe(ctx, f.Nodes[name], hints...) }) {
+		if seen.Phase.Answers() {
+			s.world[name] = Node{Observation: seen}
+		}
+	}
+
+	relays := map[Name]*rabbitmq.Node{}
+	for _, name := range NamesOf(s.world) {
+		for peer, phase := range s.world[name].Peers {
+			if phase.Answers() && relays[peer] == nil && s.world.in(rabbitmq.Unreachable, rabbitmq.LockedOut)(peer) {
+				relays[peer] = f.Nodes[name].Peer(peer)
+			}
+		}
+	}
+	for name, seen := range each(NamesOf(relays), func(name Name) rabbitmq.Observation { return observe(ctx, relays[name]) }) {
+		if seen.Phase.Answers() {
+			seen.Problem, seen.AnswersAs = s.world[name].Problem, s.world[name].AnswersAs
+			s.world[name], s.access[name] = Node{Observation: seen}, relays[name]
+		}
+	}
+	return s
+}
+
+// takeInventory adds the inventory of every running node. What a cluster's
+// members share is read from its anchor alone.
+func (s survey) takeInventory(ctx context.Context, avoid Names) error {
+	sides := s.world.sides(avoid)
+	inventories, err := gather(NamesOf(s.world).Where(s.world.in(rabbitmq.Running)), func(name Name) (*rabbitmq.Inventory, error) {
+		anchor := slices.ContainsFunc(sides, func(its side) bool { return its.anchor == name })
+		return s.access[name].Inventory(ctx, rabbitmq.InventoryScope{Catalog: anchor, Definitions: anchor && len(sides) > 1})
+	})
+	if err != nil {
+		return fmt.Errorf("the queues cannot be read on %w", err)
+	}
+	for name, inventory := range inventories {
+		s.world[name] = Node{s.world[name].Observation, inventory}
+	}
+	return nil
+}
+
+// decide plans, with inventories if the plan asks for them.
+func (s survey) decide(ctx context.Context, avoid Names, plan func(World) Outcome) Outcome {
+	outcome := plan(s.world)
+	if !outcome.NeedsInventory {
+		return outcome
+	}
+	err := s.takeInventory(ctx, avoid)
+	if err == nil {
+		return plan(s.world)
+	}
+	finding := found(Unreachable, "", "No change runs while %v.", err)
+	if transport.IsPermanent(err) {
+		return Outcome{Refusals: []Finding{finding}, Warnings: []Finding{finding}}
+	}
+	return Outcome{Steps: []Step{Wait{finding, patience}}, Warnings: []Finding{finding}}
+}

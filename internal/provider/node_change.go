@@ -1,0 +1,61 @@
+package provider
+
+import (
+	"maps"
+	"slices"
+
+	"terraform-provider-rabbitmq/internal/cluster"
+)
+
+// nodeChange is how the nodes of the configuration differ from those in state.
+type nodeChange struct {
+	before, after nodeSet
+
+	added, removed cluster.Names
+	// replaced have a new instance_id. moved have a new address, which may lead anywhere.
+	replaced, moved           cluster.Names
+	drained, revived, retyped cluster.Names
+	// uncertain means that the lists may yet change, as unknown values become known.
+	uncertain bool
+}
+
+func compareNodes(before, after nodeSet) nodeChange {
+	c := nodeChange{before: before, after: after, added: after.names().Without(before.names()...), removed: before.names().Without(after.names()...)}
+	for _, name := range after.names() {
+		old, now := before[name], after[name]
+		c.uncertain = c.uncertain || slices.Contains(now.unknown, "maintenance")
+		if now.Maintenance.ValueBool() && !old.Maintenance.ValueBool() {
+			c.drained = append(c.drained, name)
+		}
+		if c.added.Has(name) {
+			continue
+		}
+		c.uncertain = c.uncertain || len(now.unknown) > 0
+		switch {
+		case !old.InstanceID.IsNull() && !now.InstanceID.IsNull() && !old.InstanceID.Equal(now.InstanceID):
+			c.replaced = append(c.replaced, name)
+		case !now.reachable() || old.way() != now.way():
+			c.moved = append(c.moved, name)
+		}
+		if old.Maintenance.ValueBool() && !now.Maintenance.ValueBool() && !slices.Contains(now.unknown, "maintenance") {
+			c.revived = append(c.revived, name)
+		}
+		if !now.RAM.IsNull() && !now.RAM.Equal(old.RAM) {
+			c.retyped = append(c.retyped, name)
+		}
+	}
+	return c
+}
+
+// contactable returns the nodes to look at. A machine that is about to be
+// replaced still stands, and a removed node is found where it was.
+func (c nodeChange) contactable() nodeSet {
+	nodes := nodeSet{}
+	maps.Copy(nodes, c.before)
+	for name, now := range c.after {
+		if !c.replaced.Has(name) || !now.InstanceID.IsUnknown() {
+			nodes[name] = now
+		}
+	}
+	return nodes
+}

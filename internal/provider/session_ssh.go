@@ -1,0 +1,84 @@
+package provider
+
+import (
+	"cmp"
+	"os/user"
+
+	"terraform-provider-rabbitmq/internal/transport"
+
+	"github.com/hashicorp/terraform-plugin-framework/types"
+)
+
+type loginModel struct {
+	User          string `tfsdk:"user"`
+	Port          int    `tfsdk:"port"`
+	PrivateKey    string `tfsdk:"private_key"`
+	Passphrase    string `tfsdk:"passphrase"`
+	Certificate   string `tfsdk:"certificate"`
+	Password      string `tfsdk:"password"`
+	AgentIdentity string `tfsdk:"agent_identity"`
+}
+
+func (l loginModel) endpoint() transport.SSHEndpoint {
+	return transport.SSHEndpoint{
+		User: l.User, Port: l.Port, PrivateKey: l.PrivateKey, Passphrase: l.Passphrase,
+		Certificate: l.Certificate, Password: l.Password, AgentIdentity: l.AgentIdentity,
+	}
+}
+
+type bastionModel struct {
+	loginModel
+	Host    string `tfsdk:"host"`
+	HostKey string `tfsdk:"host_key"`
+}
+
+type sshSettings struct {
+	loginModel
+	Agent           types.Bool    `tfsdk:"agent"`
+	SudoPassword    string        `tfsdk:"sudo_password"`
+	KnownHostsFile  string        `tfsdk:"known_hosts_file"`
+	HostKeyChecking string        `tfsdk:"host_key_checking"`
+	Bastion         *bastionModel `tfsdk:"bastion"`
+}
+
+func localUser() string {
+	current, err := user.Current()
+	if err != nil {
+		return ""
+	}
+	return current.Username
+}
+
+func (s *session) bastion() *transport.SSHEndpoint {
+	own := s.ssh.Bastion
+	if own == nil {
+		return nil
+	}
+	bastion := own.endpoint()
+	if own.PrivateKey+own.Password+own.AgentIdentity+own.Certificate == "" {
+		bastion = s.ssh.endpoint()
+		bastion.Password = ""
+	}
+	bastion.Host, bastion.Port, bastion.HostKey = own.Host, own.Port, own.HostKey
+	bastion.User = cmp.Or(own.User, s.ssh.User, localUser())
+	return &bastion
+}
+
+func (s *session) sshTarget(n node, pinned pin) transport.SSHTarget {
+	target := transport.SSHTarget{
+		SSHEndpoint: s.ssh.endpoint(), Bastion: s.bastion(), KnownHostsFile: s.ssh.KnownHostsFile,
+		HostKeyChecking: transport.HostKeyChecking(s.ssh.HostKeyChecking), SudoPassword: s.ssh.SudoPassword,
+		UseAgent: s.ssh.Agent.IsNull() || s.ssh.Agent.ValueBool(),
+	}
+	if target.HostKeyChecking != transport.AcceptNew {
+		pinned = pin{}
+	}
+	target.Host, target.Port = n.SSH.Host, cmp.Or(n.SSH.Port, s.ssh.Port)
+	target.User = cmp.Or(n.SSH.User, s.ssh.User, localUser())
+	target.HostKey = cmp.Or(n.SSH.HostKey, pinned.HostKey)
+	target.Sudo = target.User != "root" && target.User != n.install().User()
+	if target.Bastion != nil && target.Bastion.Host == pinned.Bastion {
+		target.Bastion.HostKey = cmp.Or(target.Bastion.HostKey, pinned.BastionKey)
+	}
+	return target
+}
