@@ -55,7 +55,7 @@ func (p *planner) livesAloneOn(name Name) []string {
 				items = append(items, withMessages(queue, replica))
 			}
 		case slices.ContainsFunc(queue.SyncedMirrors, safeMirror):
-		case queue.Durable || replica.Volatile > 0:
+		case queue.Durable || replica.MayBeVolatile():
 			items = append(items, withMessages(queue, replica))
 		}
 	}

@@ -48,6 +48,8 @@ type database struct {
 type queue struct {
 	rabbitmq.Queue
 	messages int
+	// hung queues run and do not answer.
+	hung bool
 	// copies have the queue's data. syncing are still fetching it.
 	copies, syncing Names
 }
@@ -235,6 +237,9 @@ func (m *model) inventory(name Name) *rabbitmq.Inventory {
 		}
 		if !q.Durable {
 			replica.Volatile = q.messages
+		}
+		if q.hung {
+			replica = rabbitmq.Replica{State: rabbitmq.Syncing}
 		}
 		held.Replicas[q.ID] = replica
 	}

@@ -58,13 +58,15 @@ func (p *planner) awaitSpareable(name Name, restarts bool) bool {
 			slices.ContainsFunc(queue.SyncedMirrors, p.working().Has) {
 			continue
 		}
-		volatile := p.stock.of(name).Replicas[queue.ID].Volatile
-		switch {
+		switch held := p.stock.of(name).Replicas[queue.ID]; {
 		case len(queue.Mirrors) > 0:
 			items, limit = append(items, queue.String()+", with no synchronised mirror; run `rabbitmqctl sync_queue`"), patience
-		case volatile > 0 && restarts:
+		case !restarts || !held.MayBeVolatile():
+		case held.Messages == nil:
+			items, limit = append(items, withMessages(queue, held)+"; to restart all the same, list the node in allow_data_loss_on"), patience
+		default:
 			items, limit = append(items, fmt.Sprintf("%s, with %s that a restart drops; consume them, or list the node in "+
-				"allow_data_loss_on", queue, count(volatile, "transient message"))), patience
+				"allow_data_loss_on", queue, count(held.Volatile, "transient message"))), patience
 		}
 	}
 	if len(items) > 0 {

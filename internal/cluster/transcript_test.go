@@ -83,6 +83,7 @@ func (m *model) happen(t *testing.T, words []string) {
 		}
 		q.messages, _ = strconv.Atoi(cmp.Or(args.text("messages"), "5"))
 		q.Asked, _ = strconv.Atoi(args.text("asked"))
+		q.hung = args.has("hung")
 		q.Mirrors, q.SyncedMirrors = args.names("mirrors"), args.names("synced")
 		m.machines[names[1]].db.add(q)
 	default:

@@ -88,6 +88,10 @@ type Replica struct {
 	Members []NodeName `json:"members"`
 }
 
+// MayBeVolatile reports whether a classic queue holds messages that a restart
+// would drop, or runs and does not tell.
+func (r Replica) MayBeVolatile() bool { return r.Volatile > 0 || r.State != "" && r.Messages == nil }
+
 // Definition is a vhost, user, policy, exchange, binding, queue or the like.
 type Definition struct {
 	Label  []byte `json:"label"`

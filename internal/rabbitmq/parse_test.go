@@ -116,11 +116,11 @@ func FuzzNamesStayOutOfErlang(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		plain, _ := bind(manageProgram, "a@b", Install{}, job{"x"})
 		bound, err := bind(manageProgram, NodeName(text), Install{CLIDir: text, Env: map[string]string{text: text}}, job{text})
-		if err != nil || argumentLiteral.ReplaceAllString(string(bound), "") != argumentLiteral.ReplaceAllString(string(plain), "") {
+		if err != nil || argumentLiteral.ReplaceAllString(bound.printing(), "") != argumentLiteral.ReplaceAllString(plain.printing(), "") {
 			t.Fatalf("%q changes the source: %v", text, err)
 		}
 		var arrived job
-		document, _ := base64.StdEncoding.DecodeString(argumentLiteral.FindAllStringSubmatch(string(bound), 2)[1][1])
+		document, _ := base64.StdEncoding.DecodeString(argumentLiteral.FindAllStringSubmatch(bound.printing(), 2)[1][1])
 		if err := json.Unmarshal(document, &arrived); err != nil || utf8.ValidString(text) && arrived.Label != text {
 			t.Errorf("%q arrives as %q: %v", text, arrived.Label, err)
 		}

@@ -26,8 +26,6 @@ var erlang embed.FS
 // program is a sequence of Erlang expressions, without the final full stop.
 type program string
 
-var erlangComment = regexp.MustCompile(`(?m)^\s*(%.*\n\s*)*`)
-
 // compose joins files of erlang/, so that later ones can use what earlier ones bind.
 func compose(files ...string) program {
 	parts := make([]string, len(files))
@@ -36,7 +34,13 @@ func compose(files ...string) program {
 		if err != nil {
 			panic(err)
 		}
-		parts[i] = strings.TrimSuffix(strings.TrimSpace(erlangComment.ReplaceAllString(string(source), "")), ".")
+		var code []string
+		for line := range strings.Lines(string(source)) {
+			if line = strings.TrimSpace(line); line != "" && line[0] != '%' {
+				code = append(code, line)
+			}
+		}
+		parts[i] = strings.TrimSuffix(strings.Join(code, "\n"), ".")
 	}
 	return program(strings.Join(parts, ",\n"))
 }
@@ -65,8 +69,14 @@ func testedSeries() []string {
 	return []string{"3.8.", "3.10.", "3.12.", "3.13.", "4.1.", "4.2."}
 }
 
+// bound is a program with its arguments.
+type bound struct {
+	arguments string
+	program   program
+}
+
 // bind gives a program its arguments as data.
-func bind[Args any](p program, node NodeName, install Install, args Args) (program, error) {
+func bind[Args any](p program, node NodeName, install Install, args Args) (bound, error) {
 	shared := common{Node: node, CLIDir: install.CLIDir, Env: map[string]string{}, TestedSeries: testedSeries()}
 	maps.Copy(shared.Env, install.Env)
 	sharedJSON, sharedErr := json.Marshal(shared)
@@ -74,15 +84,18 @@ func bind[Args any](p program, node NodeName, install Install, args Args) (progr
 	decode := func(document []byte) string {
 		return `rabbit_json:decode(base64:decode("` + base64.StdEncoding.EncodeToString(document) + `"))`
 	}
-	bound := fmt.Sprintf("Args = maps:merge(%s, %s),\n%s,\nProgram = fun() ->\n%s\nend", decode(sharedJSON), decode(ownJSON), prelude, p)
-	return program(bound), errors.Join(sharedErr, ownErr)
+	return bound{fmt.Sprintf("Args = maps:merge(%s, %s)", decode(sharedJSON), decode(ownJSON)), p}, errors.Join(sharedErr, ownErr)
 }
 
-// printing is the source that prints the bound program's reply.
-func (p program) printing() string { return string(p + ",\n" + reply + ".\n") }
+// printing is the source that prints the program's reply.
+func (b bound) printing() string {
+	return fmt.Sprintf("%s,\n%s,\n%s.\n", b.arguments, prelude, strings.Replace(string(reply), "'PROGRAM'", string(b.program), 1))
+}
 
-// returning is the source whose value is the bound program's own.
-func (p program) returning() string { return string(p + ",\nProgram().\n") }
+// returning is the source whose value is the program's own.
+func (b bound) returning() string {
+	return fmt.Sprintf("%s,\n%s,\n%s.\n", b.arguments, prelude, b.program)
+}
 
 // document is a node's reply.
 type document[Result any] struct {

@@ -57,16 +57,33 @@ func (p *Pool) handshake(ctx context.Context, socket net.Conn, address string, c
 		return nil, context.Cause(c.ctx)
 	}
 	watched.setLimit(p.timings.silence)
-	c.client = ssh.NewClient(conn, channels, requests)
+	c.client = ssh.NewClient(conn, channels, acknowledged(conn, requests))
 	go func() { c.drop(fmt.Errorf("the connection was lost: %w", c.client.Wait())) }()
 	go c.keepAlive(p.timings.silence / 3)
 	return c, nil
 }
 
+// acknowledged sends a packet for each request that it passes on. sshd announces
+// its host keys after a login, and then holds back until TCP has acknowledged
+// that, which takes 40 ms unless data goes the other way.
+func acknowledged(conn ssh.Conn, requests <-chan *ssh.Request) <-chan *ssh.Request {
+	passed := make(chan *ssh.Request)
+	go func() {
+		defer close(passed)
+		for request := range requests {
+			_, _, _ = conn.SendRequest(keepAliveRequest, false, nil)
+			passed <- request
+		}
+	}()
+	return passed
+}
+
+const keepAliveRequest = "keepalive@openssh.com"
+
 // keepAlive makes a healthy server speak, and keeps firewalls from cutting a quiet command.
 func (c *connection) keepAlive(interval time.Duration) {
 	for pause.For(c.ctx, interval) {
-		_, _, _ = c.client.SendRequest("keepalive@openssh.com", true, nil)
+		_, _, _ = c.client.SendRequest(keepAliveRequest, true, nil)
 	}
 }
 

@@ -1,4 +1,5 @@
-%% What this node holds, and on request what its cluster defines.
+%% What this node holds, and on request what its cluster defines. Each queue goes
+%% through a fun, which the interpreter runs far faster than a comprehension here.
 running = case rabbit_boot_state:get() of ready -> running; _ -> Fail("its application is not running") end,
 Queues = AllQueues(),
 
@@ -68,12 +69,13 @@ ClassicQueue = fun(Record) ->
 end,
 
 %% A new replica runs before the record lists it, so the process decides.
-Local = [Record || Record <- Queues,
-                   case Kind(Record) of
-                       classic -> amqqueue:qnode(Record) =:= node();
-                       quorum -> is_pid(whereis(element(1, amqqueue:get_pid(Record))));
-                       stream -> maps:is_key(Text(maps:get(name, amqqueue:get_type_state(Record))), Osiris)
-                   end],
+Local = lists:filter(fun(Record) ->
+    case Kind(Record) of
+        classic -> amqqueue:qnode(Record) =:= node();
+        quorum -> is_pid(whereis(element(1, amqqueue:get_pid(Record))));
+        stream -> maps:is_key(Text(maps:get(name, amqqueue:get_type_state(Record))), Osiris)
+    end
+end, Queues),
 Held = Parallel(fun(Record) ->
     case Kind(Record) of
         classic -> ClassicQueue(Record);
@@ -82,30 +84,39 @@ Held = Parallel(fun(Record) ->
     end
 end, Local, 30000),
 
-Catalog = fun() ->
-    Mirrors = fun(Getter, Record) ->
-        case Known(fun() -> amqqueue:Getter(Record) end) of
-            Pids when is_list(Pids) -> [node(Pid) || Pid <- Pids];
-            _ -> []
-        end
-    end,
-    Asked = fun(Record) ->
-        hd([Size || {Key, _, Size} <- amqqueue:get_arguments(Record), is_integer(Size),
-                    Key =:= <<"x-quorum-initial-group-size">> orelse Key =:= <<"x-initial-cluster-size">>] ++ [0])
-    end,
-    [#{id => QueueID(Record), kind => Kind(Record), nodes => Holders(Record), asked => Asked(Record),
-       durable => amqqueue:is_durable(Record), exclusive => is_pid(amqqueue:get_exclusive_owner(Record)),
-       mirrors => Mirrors(get_slave_pids, Record), synced_mirrors => Mirrors(get_sync_slave_pids, Record)}
-     || Record <- Queues]
+Mirrors = fun(Getter, Record) ->
+    case erlang:function_exported(amqqueue, Getter, 1) andalso amqqueue:Getter(Record) of
+        Pids when is_list(Pids) -> lists:map(fun erlang:node/1, Pids);
+        _ -> []
+    end
+end,
+Asked = fun(Record) ->
+    hd([Size || {Key, _, Size} <- amqqueue:get_arguments(Record), is_integer(Size),
+                Key =:= <<"x-quorum-initial-group-size">> orelse Key =:= <<"x-initial-cluster-size">>] ++ [0])
+end,
+Entry = fun(Record) ->
+    Common = #{id => QueueID(Record), nodes => Holders(Record), durable => amqqueue:is_durable(Record)},
+    case Kind(Record) of
+        classic -> Common#{kind => classic, exclusive => is_pid(amqqueue:get_exclusive_owner(Record)),
+                           mirrors => Mirrors(get_slave_pids, Record), synced_mirrors => Mirrors(get_sync_slave_pids, Record)};
+        Replicated -> Common#{kind => Replicated, asked => Asked(Record)}
+    end
 end,
 
 %% A definition travels as a label and a digest, since some hold credentials.
 %% Password hashes are salted, so users compare by name and tags.
+Define = fun(What, Names, Content, Default) ->
+    #{label => base64:encode(iolist_to_binary([What, " ", lists:join(" in ", Names)])),
+      digest => erlang:phash2(Content, 1 bsl 32), default => Default}
+end,
+DefineQueue = fun(Record) ->
+    {resource, VHost, _, Name} = amqqueue:get_name(Record),
+    Define("queue", [Name, VHost], {Kind(Record), lists:sort(lists:keydelete(<<"x-queue-type">>, 1, amqqueue:get_arguments(Record)))}, false)
+end,
+DefineBinding = fun({binding, Source, Key, {resource, VHost, What, Name}, Arguments}) ->
+    Define("binding to", [Name, VHost], {Source, Key, What, lists:sort(Arguments)}, false)
+end,
 Definitions = fun() ->
-    Define = fun(What, Names, Content, Default) ->
-        #{label => base64:encode(iolist_to_binary([What, " ", lists:join(" in ", Names)])),
-          digest => erlang:phash2(Content, 1 bsl 32), default => Default}
-    end,
     Get = fun proplists:get_value/2,
     Setting = fun(Key) -> rabbit_data_coercion:to_binary(application:get_env(rabbit, Key, <<>>)) end,
     FirstUser = Setting(default_user),
@@ -127,19 +138,16 @@ Definitions = fun() ->
     [Define("exchange", [Name, VHost], {element(3, Exchange), lists:sort(element(7, Exchange))}, false)
      || Exchange <- rabbit_exchange:list(), {resource, VHost, _, Name} <- [element(2, Exchange)],
         Name =/= <<>>, binary:longest_common_prefix([Name, <<"amq.">>]) < 4] ++
-    [Define("binding to", [Name, VHost], {Source, Key, What, lists:sort(Arguments)}, false)
-     || {binding, Source, Key, {resource, VHost, What, Name}, Arguments} <- rabbit_binding:list_explicit()] ++
-    [Define("queue", [Name, VHost],
-            {Kind(Record), lists:sort(lists:keydelete(<<"x-queue-type">>, 1, amqqueue:get_arguments(Record)))}, false)
-     || Record <- Queues, {resource, VHost, _, Name} <- [amqqueue:get_name(Record)]]
+    lists:map(DefineBinding, rabbit_binding:list_explicit()) ++
+    lists:map(DefineQueue, Queues)
 end,
 
 Group = fun(Name) -> Within(5000, fun() -> RaReplica(Name) end) end,
 OtherProtocols = try rabbit_networking:local_non_amqp_connections() catch error:undef -> rabbit_direct:list_local() end,
 #{clients => length(rabbit_networking:local_connections() ++ OtherProtocols),
-  replicas => maps:from_list([{QueueID(Record), case Replica of null -> #{state => syncing}; _ -> Replica end}
-                              || {Record, Replica} <- lists:zip(Local, Held)]),
+  replicas => maps:from_list(lists:zipwith(fun(Record, null) -> {QueueID(Record), #{state => syncing}};
+                                              (Record, Replica) -> {QueueID(Record), Replica} end, Local, Held)),
   store => Group(rabbitmq_metadata),
   coordinator => Group(rabbit_stream_coordinator),
-  queues => case Arg(catalog) of true -> Catalog(); _ -> null end,
+  queues => case Arg(catalog) of true -> lists:map(Entry, Queues); _ -> null end,
   definitions => case Arg(definitions) of true -> Definitions(); _ -> null end}.

@@ -10,21 +10,37 @@ Fail = fun(Parts) -> throw({failed, Text(Parts)}) end,
 %% A function that this version lacks makes the fact unknown, never zero.
 Known = fun(Fact) -> try Fact() catch _:_ -> null end end,
 
-%% Maps Work over Items at once. An item that fails or is late gives null.
-Parallel = fun(Work, Items, Limit) ->
-    Caller = self(),
+%% A process gets a copy of what its fun closes over. In the interpreter, a fun
+%% made inside another closes over all that the outer one has used so far, so
+%% none that is spawned may be made beside a list of queues.
+StartWorker = fun(Work, Caller, Tag, Limit, FirstTask) ->
+    Serve = fun Next([]) -> done;
+                Next([{Index, Item}]) ->
+                    Caller ! {Tag, self(), Index, try Work(Item) catch _:_ -> null end},
+                    receive {Tag, Task} -> Next(Task) after Limit -> done end
+            end,
+    spawn(fun() -> Serve([FirstTask]) end)
+end,
+Collect = fun More(_, _, 0, _, Done) -> Done;
+              More(Tag, Deadline, Left, Waiting, Done) ->
+                  receive {Tag, Worker, Index, Result} ->
+                      Worker ! {Tag, lists:sublist(Waiting, 1)},
+                      More(Tag, Deadline, Left - 1, case Waiting of [] -> []; _ -> tl(Waiting) end, Done#{Index => Result})
+                  after max(0, Deadline - erlang:monotonic_time(millisecond)) -> Done
+                  end
+          end,
+%% Maps Work over Items, Width at a time. An item that fails or is late gives null.
+Pool = fun(Width, Work, Items, Limit) ->
     Tag = make_ref(),
     Deadline = erlang:monotonic_time(millisecond) + Limit,
-    Workers = [spawn(fun() -> Caller ! {Tag, self(), Known(fun() -> Work(Item) end)} end) || Item <- Items],
-    Collect = fun More(0, Done) -> Done;
-                  More(Left, Done) ->
-                      receive {Tag, Worker, Result} -> More(Left - 1, Done#{Worker => Result})
-                      after max(0, Deadline - erlang:monotonic_time(millisecond)) -> Done
-                      end
-              end,
-    Results = Collect(length(Workers), #{}),
-    [case Results of #{Worker := Result} -> Result; _ -> exit(Worker, kill), null end || Worker <- Workers]
+    Indexes = lists:seq(1, length(Items)),
+    {First, Waiting} = lists:split(min(Width, length(Items)), lists:zip(Indexes, Items)),
+    Workers = [StartWorker(Work, self(), Tag, Limit, Task) || Task <- First],
+    Results = Collect(Tag, Deadline, length(Items), Waiting, #{}),
+    map_size(Results) < length(Items) andalso [exit(Worker, kill) || Worker <- Workers],
+    [maps:get(Index, Results, null) || Index <- Indexes]
 end,
+Parallel = fun(Work, Items, Limit) -> Pool(128, Work, Items, Limit) end,
 Within = fun(Limit, Fact) -> hd(Parallel(fun(_) -> Fact() end, [once], Limit)) end,
 
 %% Polls until Check is true, and says whether it became so.

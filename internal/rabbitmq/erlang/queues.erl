@@ -26,7 +26,7 @@ end,
 %% Names need not be UTF-8, so they travel in base64.
 QueueID = fun(Record) ->
     {resource, VHost, queue, Name} = amqqueue:get_name(Record),
-    <<(base64:encode(VHost))/binary, " ", (base64:encode(Name))/binary>>
+    iolist_to_binary([base64:encode(VHost), " ", base64:encode(Name)])
 end,
 QueueName = fun(ID) ->
     [VHost, Name] = binary:split(ID, <<" ">>),

@@ -52,10 +52,7 @@ end,
 Attempt = fun(Move) ->
     try Change(Move) catch throw:deleted -> ok; _:Why -> Describe(Why) end
 end,
-InBatches = fun Next([]) -> [];
-                Next(Moves) ->
-                    {Batch, Rest} = lists:split(min(32, length(Moves)), Moves),
-                    lists:zip(Batch, Parallel(Attempt, Batch, 90000)) ++ Next(Rest)
-            end,
+Moves = Arg(moves),
+Outcomes = Pool(32, Attempt, Moves, 90000 * (1 + length(Moves) div 32)),
 maps:from_list([{maps:get(<<"queue">>, Move), case Failure of null -> <<"timeout">>; _ -> Failure end}
-                || {Move, Failure} <- InBatches(Arg(moves)), Failure =/= ok]).
+                || {Move, Failure} <- lists:zip(Moves, Outcomes), Failure =/= ok]).

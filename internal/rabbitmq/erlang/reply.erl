@@ -1,8 +1,9 @@
-%% Runs Program and prints its result so that both carriers leave it whole:
-%% erl_call cuts binaries short, and prints a string over 64 KiB as numbers.
+%% Runs the program, which takes the place of the atom, and prints its result so
+%% that both carriers leave it whole: erl_call cuts binaries short, and prints a
+%% string over 64 KiB as numbers.
 Document = try
     case atom_to_binary(node(), utf8) =:= Arg(node) of
-        true -> #{result => Program()};
+        true -> #{result => begin 'PROGRAM' end};
         false -> #{answers_as => node()}
     end
 catch
