@@ -50,6 +50,15 @@ type Outcome struct {
 	Cookie rabbitmq.Cookie
 }
 
+// mayChange reports whether the plan can lead to a step other than a wait.
+func (o Outcome) mayChange() bool {
+	if len(o.Steps) == 0 {
+		return o.NeedsInventory
+	}
+	_, waits := o.Steps[0].(Wait)
+	return !waits
+}
+
 type planner struct {
 	world World
 	goal  Goal

@@ -119,7 +119,18 @@ func (r *run) round(ctx context.Context) (outcome Outcome, done bool) {
 		return outcome, false
 	}
 
-	outcome = r.seen.decide(ctx, r.avoid, r.plan)
+	// Only a look that was taken under the lock may lead to a step, so an
+	// inventory is not worth taking without it.
+	outcome = r.plan(r.seen.world)
+	if missing := r.lock.missing(r.seen.world); len(missing) > 0 && outcome.mayChange() {
+		if !r.lock.take(ctx, r.seen, missing) {
+			pause.For(ctx, mathrand.N(time.Second))
+		}
+		return outcome, false
+	}
+	if outcome.NeedsInventory {
+		outcome = r.seen.planWithInventory(ctx, r.avoid, r.plan)
+	}
 	if len(outcome.Refusals) > 0 {
 		// Nodes are observed a moment apart, so a refusal has to be seen twice.
 		r.doubted = !r.doubted
@@ -134,13 +145,6 @@ func (r *run) round(ctx context.Context) (outcome Outcome, done bool) {
 	if wait, ok := step.(Wait); ok {
 		if !r.wait(ctx, wait) {
 			return Outcome{Refusals: []Finding{wait.Finding}}, true
-		}
-		return outcome, false
-	}
-	// Only a look that was taken under the lock may lead to a step.
-	if missing := r.lock.missing(r.seen.world); len(missing) > 0 {
-		if !r.lock.take(ctx, r.seen, missing) {
-			pause.For(ctx, mathrand.N(time.Second))
 		}
 		return outcome, false
 	}

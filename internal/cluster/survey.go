@@ -98,10 +98,13 @@ func (s survey) takeInventory(ctx context.Context, avoid Names) error {
 
 // decide plans, with inventories if the plan asks for them.
 func (s survey) decide(ctx context.Context, avoid Names, plan func(World) Outcome) Outcome {
-	outcome := plan(s.world)
-	if !outcome.NeedsInventory {
+	if outcome := plan(s.world); !outcome.NeedsInventory {
 		return outcome
 	}
+	return s.planWithInventory(ctx, avoid, plan)
+}
+
+func (s survey) planWithInventory(ctx context.Context, avoid Names, plan func(World) Outcome) Outcome {
 	err := s.takeInventory(ctx, avoid)
 	if err == nil {
 		return plan(s.world)

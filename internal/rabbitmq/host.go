@@ -85,7 +85,10 @@ func (n *Node) runHost(ctx context.Context, stdin, verb string, args ...string) 
 	if n.runner == nil {
 		return hostOutput{}, errors.New("its machine cannot be reached")
 	}
-	argv := []string{"env"}
+	var argv []string
+	if len(n.install.Env) > 0 {
+		argv = []string{"env"}
+	}
 	for _, name := range slices.Sorted(maps.Keys(n.install.Env)) {
 		argv = append(argv, name+"="+n.install.Env[name])
 	}

@@ -38,9 +38,10 @@ cookie=${cookie:-$home/.erlang.cookie}
 staged=$cookie.new
 
 # rabbitmq-env.conf is read, not run: the service's user may own it.
+env_file=${RABBITMQ_CONF_ENV_FILE:-/etc/rabbitmq/rabbitmq-env.conf}
 setting() {
-	sed -n "s/^\(export \)\{0,1\}\(RABBITMQ_\)\{0,1\}$1=[\"']\{0,1\}\(\/[^\"'[:space:]]*\).*/\3/p" \
-		"${RABBITMQ_CONF_ENV_FILE:-/etc/rabbitmq/rabbitmq-env.conf}" 2>/dev/null | tail -n 1
+	[ -r "$env_file" ] && sed -n "s/^\(export \)\{0,1\}\(RABBITMQ_\)\{0,1\}$1=[\"']\{0,1\}\(\/[^\"'[:space:]]*\).*/\3/p" \
+		"$env_file" | tail -n 1
 }
 find_data_dir() {
 	data_dir=${data_dir:-${RABBITMQ_MNESIA_DIR:-$(setting MNESIA_DIR)}}

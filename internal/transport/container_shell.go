@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -99,16 +98,16 @@ func (s *shell) close() {
 func (s *shell) run(ctx context.Context, script script, reused bool) (Result, error) {
 	defer context.AfterFunc(ctx, s.close)()
 	// A write that fails needs no report: reading then ends too.
-	_, _ = fmt.Fprintf(s.stream.Conn, "printf %%s '%s'\n", script.ready())
+	_, _ = fmt.Fprintf(s.stream.Conn, "printf %s\n", script.marker)
 	silence := time.AfterFunc(time.Second, s.close)
 	if !reused {
 		silence.Stop()
 	}
-	first := make([]byte, len(script.ready()))
+	first := make([]byte, len(script.marker))
 	_, err := io.ReadFull(s.stdout, first)
 	if closed := reused && !silence.Stop(); ctx.Err() != nil {
 		return Result{}, context.Cause(ctx)
-	} else if err != nil || closed || !bytes.Equal(first, script.ready()) {
+	} else if err != nil || closed || string(first) != script.marker {
 		return Result{}, errShellGone
 	}
 

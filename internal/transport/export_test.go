@@ -13,17 +13,19 @@ func (p *Pool) SetTimings(silence, login, authGrace time.Duration) {
 // Script is the wire format of one SSH command, for running without a server.
 type Script struct {
 	CommandLine, Input string
+	loop               loop
 	script             script
 }
 
 func NewScript(argv []string, stdin []byte) (Script, error) {
 	s, err := newScript(argv, stdin)
-	return Script{s.bootstrap(""), s.text, s}, err
+	l := newLoop()
+	return Script{l.commandLine(""), l.input(s), l, s}, err
 }
 
 // Decode reads what the command line printed, as if it arrived a byte at a time.
 func (s Script) Decode(printed []byte) (Result, error) {
-	_, printed, _ = bytes.Cut(printed, s.script.ready())
+	_, printed, _ = bytes.Cut(printed, s.loop.ready())
 	r := reply{script: s.script}
 	for i := range printed {
 		if done, err := r.add(printed[i : i+1]); err != nil {

@@ -5,17 +5,15 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 )
 
-// proxy is a TCP relay on loopback that can count, delay, freeze and cut connections.
+// proxy is a TCP relay on loopback that can count, freeze and cut connections.
 type proxy struct {
 	listener net.Listener
 	port     int
 	upstream atomic.Value // an address
 	accepted atomic.Int32
-	frozen   atomic.Bool  // discard all traffic
-	latency  atomic.Int64 // each way, as a time.Duration
+	frozen   atomic.Bool // discard all traffic
 
 	mu    sync.Mutex
 	conns []net.Conn
@@ -56,27 +54,15 @@ func startProxy(t *testing.T, upstream string) *proxy {
 }
 
 func (p *proxy) relay(from, to net.Conn) {
-	type packet struct {
-		data []byte
-		due  time.Time
-	}
-	inFlight := make(chan packet, 64)
-	defer close(inFlight)
-	go func() {
-		for packet := range inFlight {
-			time.Sleep(time.Until(packet.due))
-			_, _ = to.Write(packet.data)
-		}
-		_ = to.Close()
-	}()
+	defer func() { _ = to.Close() }()
+	buffer := make([]byte, 32<<10)
 	for {
-		buffer := make([]byte, 32<<10)
 		n, err := from.Read(buffer)
 		if err != nil {
 			return
 		}
 		if !p.frozen.Load() {
-			inFlight <- packet{buffer[:n], time.Now().Add(time.Duration(p.latency.Load()))}
+			_, _ = to.Write(buffer[:n])
 		}
 	}
 }

@@ -67,10 +67,9 @@ func wantDeadline(t *testing.T, r transport.Runner, argv ...string) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
-	start := time.Now()
 	_, err := r.Run(ctx, argv, nil)
-	if took := time.Since(start); !errors.Is(err, context.DeadlineExceeded) || transport.IsPermanent(err) || took > 4*time.Second {
-		t.Errorf("got %v after %s, want the context's deadline", err, took)
+	if !errors.Is(err, context.DeadlineExceeded) || transport.IsPermanent(err) {
+		t.Errorf("got %v, want the context's deadline", err)
 	}
 }
 

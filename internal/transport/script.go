@@ -13,15 +13,11 @@ import (
 // maxFraming bounds what a script prints beside the command's two streams.
 const maxFraming = 256
 
-// script carries one command to a remote sh.
+// script carries one command to a remote sh, as text on its input. The reply is
+// a single stream, which is all that a terminal offers, with a random marker M
+// to set its parts apart:
 //
-// sshd hands its command line to the login shell, and shells disagree on
-// quoting. So that line is a fixed bootstrap which all of them read alike, and
-// argv and stdin follow on the channel, as text for sh. The reply is a single
-// stream, which is all that a terminal offers, with a random marker M to set
-// it apart from the noise of login scripts:
-//
-//	noise M:ready\n stdout M:part stderr M:part code M:end\n noise
+//	stdout M:part stderr M:part code M:end\n
 type script struct {
 	marker string
 	text   string
@@ -37,25 +33,15 @@ func newScript(argv []string, stdin []byte) (script, error) {
 	// The braces make a script that was cut short a syntax error, so no command
 	// sees half of its input. printf is built in, so stdin is no process's
 	// argument. exec rules out keywords, functions and assignments.
-	const format = `#%[1]s
-{ set -- "$({ printf %%s %[2]s | exec %[3]s 2>&1 >&3 3>&-; echo "%[1]s:part$?"; } | head -c %[4]d)"
+	const format = `{ set -- "$({ printf %%s %[2]s | exec %[3]s 2>&1 >&3 3>&-; echo "%[1]s:part$?"; } | head -c %[4]d)"
 printf '%%s\n' "%[1]s:part$1%[1]s:end"; } 3>&1 2>/dev/null`
 	marker := rand.Text()
 	return script{marker, fmt.Sprintf(format, marker, shellescape.Quote(string(stdin)), shellescape.QuoteCommand(argv), MaxOutput+maxFraming/2)}, nil
 }
 
-// bootstrap is the command line that runs setup, then reads and runs the script.
-// For tcsh and fish, it holds no newline, backslash or exclamation mark. It
-// counts bytes because a raw terminal has no end of file, and checks the first
-// line in case something that a login script left running consumed some.
-func (s script) bootstrap(setup string) string {
-	return fmt.Sprintf(`sh -c '%[1]secho %[2]s:ready; set -- "$(head -c %[3]d)"; case $1 in "#%[2]s"*) eval "$1";; esac'`, setup, s.marker, len(s.text))
-}
+func (s script) end() []byte { return []byte(s.marker + ":end\n") }
 
-func (s script) ready() []byte { return []byte(s.marker + ":ready\n") }
-func (s script) end() []byte   { return []byte(s.marker + ":end\n") }
-
-// parse reads what came between ready and end.
+// parse reads what came before end.
 func (s script) parse(reply []byte) (Result, error) {
 	parts := bytes.Split(reply, []byte(s.marker+":part"))
 	for _, part := range parts {
@@ -71,7 +57,7 @@ func (s script) parse(reply []byte) (Result, error) {
 	return Result{}, errors.New("the command reported no exit status, so its outcome is unknown")
 }
 
-// reply accumulates what a script prints once it is ready.
+// reply accumulates what a script prints.
 type reply struct {
 	script   script
 	data     []byte

@@ -82,12 +82,12 @@ func (s *SSH) Run(ctx context.Context, argv []string, stdin []byte) (Result, err
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := s.run(ctx, script, s.link.takeSession)
+	result, err := s.run(ctx, script)
 	if errors.As(err, new(staleSessionError)) {
-		result, err = s.run(ctx, script, s.link.openSession)
+		result, err = s.run(ctx, script)
 	}
 	if errors.Is(err, errNeedsTerminal) {
-		result, err = s.run(ctx, script, s.link.openSession)
+		result, err = s.run(ctx, script)
 	}
 	if err != nil {
 		return Result{}, fmt.Errorf("ssh %s: %w", s.link.endpoint, err)
@@ -95,11 +95,11 @@ func (s *SSH) Run(ctx context.Context, argv []string, stdin []byte) (Result, err
 	return result, nil
 }
 
-func (s *SSH) run(ctx context.Context, script script, open func(context.Context) (*session, error)) (Result, error) {
+func (s *SSH) run(ctx context.Context, script script) (Result, error) {
 	if err := s.sudo.knownRefusal(); err != nil {
 		return Result{}, err
 	}
-	session, err := open(ctx)
+	session, err := s.link.takeSession(ctx, s.sudo)
 	if err != nil {
 		return Result{}, err
 	}

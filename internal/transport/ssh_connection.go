@@ -21,16 +21,14 @@ type connection struct {
 	client  *ssh.Client
 	hostKey ssh.PublicKey
 
-	sessions   atomic.Int32  // open now
-	waiting    chan struct{} // held by the one caller that polls a server at its MaxSessions
-	spare      chan *session // opened ahead of need
-	wantsSpare atomic.Bool   // none is open or opening, and none was refused
+	sessions atomic.Int32  // open now
+	waiting  chan struct{} // held by the one caller that polls a server at its MaxSessions
+	idle     chan *session // the one that is kept for the next command
 }
 
 // handshake logs in over socket, which it closes when the connection ends.
 func (p *Pool) handshake(ctx context.Context, socket net.Conn, address string, config ssh.ClientConfig) (*connection, error) {
-	c := &connection{waiting: make(chan struct{}, 1), spare: make(chan *session, 1)}
-	c.wantsSpare.Store(true)
+	c := &connection{waiting: make(chan struct{}, 1), idle: make(chan *session, 1)}
 	c.ctx, c.drop = context.WithCancelCause(p.ctx)
 	// A socket through a bastion has no deadlines, so every limit closes it instead.
 	context.AfterFunc(c.ctx, func() { _ = socket.Close() })

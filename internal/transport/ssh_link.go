@@ -154,25 +154,9 @@ func (l *link) dialSocket(ctx context.Context) (net.Conn, error) {
 	return socket, nil
 }
 
-// takeSession prefers the spare session, which saves a round trip but may be stale.
-func (l *link) takeSession(ctx context.Context) (*session, error) {
-	conn, err := l.connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	session := conn.takeSpare()
-	if session == nil {
-		if session, err = l.openSession(ctx); err != nil {
-			return nil, err
-		}
-	}
-	go session.conn.openSpare()
-	return session, nil
-}
-
-func (l *link) openSession(ctx context.Context) (*session, error) {
+func (l *link) takeSession(ctx context.Context, sudo *sudoer) (*session, error) {
 	return withConnection(ctx, l, func(conn *connection) (*session, error) {
-		session, err := conn.openSession(ctx)
+		session, err := conn.takeSession(ctx, sudo)
 		if err != nil && ctx.Err() == nil {
 			// It is dead, or full of abandoned commands.
 			conn.drop(err)

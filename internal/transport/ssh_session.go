@@ -24,13 +24,17 @@ type staleSessionError struct{ error }
 
 func (e staleSessionError) Unwrap() error { return e.error }
 
-// session runs one script on one channel.
+// session runs scripts on one channel, one at a time.
 type session struct {
 	conn    *connection
 	channel ssh.Channel
 
-	chunks         chan chunk // closed when the server has sent everything
-	stdout, stderr []byte     // printed before the script was ready
+	loop loop
+	sudo *sudoer
+	// ended is closed with the session.
+	ended          chan struct{}
+	chunks         chan chunk // nil before the login, and closed when the server has sent everything
+	stdout, stderr []byte     // printed before the loop was ready
 }
 
 type chunk struct {
@@ -38,32 +42,42 @@ type chunk struct {
 	stderr bool
 }
 
+// run leaves the session to the next caller if it succeeds, and closes it if not.
 func (s *session) run(ctx context.Context, script script, sudo *sudoer, loginLimit time.Duration) (result Result, err error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	defer context.AfterFunc(s.conn.ctx, func() { abort(context.Cause(s.conn.ctx)) })()
-	// Writes block on a dead link, so each has its own goroutine. One that
-	// fails needs no report: reading then ends too.
-	defer func() { go s.close(err != nil) }()
-	s.listen(ctx)
-
-	terminal := sudo.usesTerminal()
-	go func() {
-		if err := s.start(sudo.commandLine(script, terminal), terminal); IsPermanent(err) {
-			abort(err)
+	defer func() {
+		if err == nil {
+			s.conn.keep(s)
+		} else {
+			go s.terminate()
 		}
 	}()
+
+	terminal := sudo.usesTerminal()
+	if s.stdout, s.stderr = nil, nil; s.chunks != nil {
+		s.send(wake)
+	} else {
+		s.sudo = sudo
+		s.listen()
+		go func() {
+			if err := s.start(sudo.commandLine(s.loop, terminal), terminal); IsPermanent(err) {
+				abort(err)
+			}
+		}()
+	}
 
 	login, cancel := context.WithTimeoutCause(ctx, loginLimit,
 		fmt.Errorf("the command did not start within %s: a login script or sudo may be waiting for input", loginLimit))
 	defer cancel()
-	first, err := s.awaitReady(login, script, sudo)
-	if err != nil {
-		return Result{}, s.explain(err, script, sudo, terminal)
+	if err := s.awaitReady(login); err != nil {
+		return Result{}, s.explain(err, terminal)
 	}
-	// Any earlier, sudo could take the script for a password, or a login script could read it.
-	go s.send(script, terminal)
-	return s.awaitReply(ctx, script, first)
+	// Any earlier, sudo could take the script for a password, a login script
+	// could read it, or a frozen machine could run it when nobody expects that.
+	s.send(s.loop.input(script))
+	return s.awaitReply(ctx, script)
 }
 
 func (s *session) start(commandLine string, terminal bool) error {
@@ -95,21 +109,24 @@ func rawTerminalRequest() []byte {
 	}{Term: "dumb", Columns: 80, Rows: 24, Modes: append(modes, 0)})
 }
 
-func (s *session) send(script script, terminal bool) {
-	if _, err := io.WriteString(s.channel, script.text); err == nil && !terminal {
-		_ = s.channel.CloseWrite()
-	}
+// send does not wait, since writes block on a dead link. One that fails needs
+// no report: reading then ends too.
+func (s *session) send(text string) {
+	go func() { _, _ = io.WriteString(s.channel, text) }()
 }
 
-func (s *session) close(terminate bool) {
-	if terminate {
-		// Closing a channel leaves its processes running.
-		_, _ = s.channel.SendRequest("signal", false, ssh.Marshal(struct{ Signal ssh.Signal }{ssh.SIGTERM}))
-	}
+// terminate also ends the command, which closing the channel would leave running.
+func (s *session) terminate() {
+	_, _ = s.channel.SendRequest("signal", false, ssh.Marshal(struct{ Signal ssh.Signal }{ssh.SIGTERM}))
+	s.close()
+}
+
+func (s *session) close() {
+	close(s.ended)
 	_ = s.channel.Close()
 }
 
-func (s *session) listen(ctx context.Context) {
+func (s *session) listen() {
 	s.chunks = make(chan chunk)
 	forward := func(stream io.Reader, stderr bool) {
 		buffer := make([]byte, 32<<10)
@@ -120,7 +137,7 @@ func (s *session) listen(ctx context.Context) {
 			}
 			select {
 			case s.chunks <- chunk{bytes.Clone(buffer[:n]), stderr}:
-			case <-ctx.Done():
+			case <-s.ended:
 				return
 			}
 		}
@@ -150,74 +167,72 @@ func (s *session) next(ctx context.Context) (chunk, error) {
 	return chunk{}, errSessionEnded
 }
 
-// awaitReady skips noise and answers sudo. It returns what followed the marker.
-func (s *session) awaitReady(ctx context.Context, script script, sudo *sudoer) ([]byte, error) {
-	prompt := []byte(sudoPrompt(script))
+// awaitReady skips noise and answers sudo.
+func (s *session) awaitReady(ctx context.Context) error {
+	prompt := []byte(sudoPrompt(s.loop))
 	answered := false
 	for len(s.stdout)+len(s.stderr) <= maxNoise {
 		c, err := s.next(ctx)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if c.stderr {
 			s.stderr = append(s.stderr, c.data...)
 		} else {
 			s.stdout = append(s.stdout, c.data...)
 		}
-		if _, rest, ready := bytes.Cut(s.stdout, script.ready()); ready {
-			return rest, nil
+		if bytes.Contains(s.stdout, s.loop.ready()) {
+			return nil
 		}
-		if !sudo.mayPrompt() {
+		if !s.sudo.mayPrompt() {
 			continue
 		}
 		switch prompts := bytes.Count(s.stdout, prompt) + bytes.Count(s.stderr, prompt); {
 		case prompts > 1:
-			sudo.wrongPassword.Store(true)
-			return nil, errWrongPassword
+			s.sudo.wrongPassword.Store(true)
+			return errWrongPassword
 		case prompts == 1 && !answered:
 			answered = true
-			go func() { _, _ = io.WriteString(s.channel, sudo.password+"\n") }()
+			s.send(s.sudo.password + "\n")
 		}
 	}
-	return nil, Permanent(fmt.Errorf("the login scripts printed more than %d MiB", maxNoise>>20))
+	return Permanent(fmt.Errorf("the login scripts printed more than %d MiB", maxNoise>>20))
 }
 
-func (s *session) awaitReply(ctx context.Context, script script, data []byte) (Result, error) {
+func (s *session) awaitReply(ctx context.Context, script script) (Result, error) {
 	reply := reply{script: script}
 	for {
-		done, err := reply.add(data)
-		if err != nil {
-			return Result{}, err
-		}
-		if done {
-			return script.parse(reply.data)
-		}
 		c, err := s.next(ctx)
 		if err != nil {
 			return Result{}, fmt.Errorf("the outcome of the command is unknown: %w", err)
 		}
-		if data = c.data; c.stderr {
-			data = nil // the command's own stderr is part of the reply
+		if c.stderr {
+			continue // The command's own stderr is part of the reply.
+		}
+		if done, err := reply.add(c.data); err != nil {
+			return Result{}, err
+		} else if done {
+			return script.parse(reply.data)
 		}
 	}
 }
 
 // explain adds what the login printed to the reason why it never became ready.
-func (s *session) explain(err error, script script, sudo *sudoer, terminal bool) error {
+func (s *session) explain(err error, terminal bool) error {
 	if IsPermanent(err) {
 		return err
 	}
 	var output string
 	for _, stream := range [][]byte{s.stdout, s.stderr} {
-		text := strings.ReplaceAll(string(stream), sudoPrompt(script), "")
-		if sudo.mayPrompt() {
-			text = strings.ReplaceAll(text, sudo.password, "***")
+		text := strings.ReplaceAll(string(stream), sudoPrompt(s.loop), "")
+		if s.sudo.mayPrompt() {
+			text = strings.ReplaceAll(text, s.sudo.password, "***")
 		}
 		output += text[max(0, len(text)-maxQuoted):]
 	}
 	output = strings.TrimSpace(output)
 	if errors.Is(err, errSessionEnded) {
-		if refusal := sudo.explain(output, terminal); refusal != nil {
+		if refusal := s.sudo.explain(output, terminal); refusal != nil {
 			return refusal
 		}
 	}

@@ -17,9 +17,12 @@ const (
 	maxIdleRefusals = 10
 )
 
-// openSession waits for a free session. A server does not announce its
+// takeSession waits for a free session. A server does not announce its
 // MaxSessions: it only refuses.
-func (c *connection) openSession(ctx context.Context) (*session, error) {
+func (c *connection) takeSession(ctx context.Context, sudo *sudoer) (*session, error) {
+	if idle := c.takeIdle(sudo); idle != nil {
+		return idle, nil
+	}
 	session, err := c.trySession(ctx)
 	if !errors.As(err, new(*ssh.OpenChannelError)) {
 		return session, err
@@ -34,8 +37,8 @@ func (c *connection) openSession(ctx context.Context) (*session, error) {
 		if !pause.For(ctx, sessionRetryDelay) {
 			return nil, context.Cause(ctx)
 		}
-		if spare := c.takeSpare(); spare != nil {
-			return spare, nil
+		if idle := c.takeIdle(sudo); idle != nil {
+			return idle, nil
 		}
 		if session, err = c.trySession(ctx); !errors.As(err, new(*ssh.OpenChannelError)) {
 			return session, err
@@ -47,24 +50,26 @@ func (c *connection) openSession(ctx context.Context) (*session, error) {
 	return nil, fmt.Errorf("the server refuses to open a session: %w", err)
 }
 
-func (c *connection) openSpare() {
-	if !c.wantsSpare.Swap(false) {
-		return
-	}
-	if session, err := c.trySession(c.ctx); err == nil {
-		c.spare <- session
+// keep holds one session for the next command.
+func (c *connection) keep(s *session) {
+	select {
+	case c.idle <- s:
+	default:
+		go s.close()
 	}
 }
 
-// takeSpare returns nil when no spare session is ready.
-func (c *connection) takeSpare() *session {
+// takeIdle returns nil when no session waits that runs commands as sudo does.
+func (c *connection) takeIdle(sudo *sudoer) *session {
 	select {
-	case session := <-c.spare:
-		c.wantsSpare.Store(true)
-		return session
+	case s := <-c.idle:
+		if s.sudo == sudo {
+			return s
+		}
+		go s.close()
 	default:
-		return nil
 	}
+	return nil
 }
 
 func (c *connection) trySession(ctx context.Context) (*session, error) {
@@ -78,7 +83,7 @@ func (c *connection) trySession(ctx context.Context) (*session, error) {
 		channel, requests, err := c.client.OpenChannel("session", nil)
 		if err == nil {
 			c.sessions.Add(1)
-			s = &session{conn: c, channel: channel}
+			s = &session{conn: c, channel: channel, loop: newLoop(), ended: make(chan struct{})}
 			go func() {
 				ssh.DiscardRequests(requests)
 				c.sessions.Add(-1)

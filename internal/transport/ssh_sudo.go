@@ -50,23 +50,23 @@ func (s *sudoer) usesTerminal() bool { return s != nil && s.needsTerminal.Load()
 
 // sudoPrompt is what sudo prints for the -p of commandLine. It differs from
 // that argument, so that a trace of the command line is not taken for it.
-func sudoPrompt(script script) string { return script.marker + "%:" }
+func sudoPrompt(l loop) string { return l.marker + "%:" }
 
 // commandLine is what the login shell runs.
-func (s *sudoer) commandLine(script script, terminal bool) string {
+func (s *sudoer) commandLine(l loop, terminal bool) string {
 	if s == nil {
-		return script.bootstrap("")
+		return l.commandLine("")
 	}
 	options := "-n"
 	if s.mayPrompt() {
-		options = "-S -p '" + script.marker + "%%:'"
+		options = "-S -p '" + l.marker + "%%:'"
 	}
 	// LC_ALL is for sudo's messages alone: the RabbitMQ CLI wants UTF-8.
 	setup := "unset LC_ALL; "
 	if terminal {
 		setup += "stty raw -echo -iexten; "
 	}
-	return "env LC_ALL=C sudo " + options + " -- " + script.bootstrap(setup)
+	return "env LC_ALL=C sudo " + options + " -- " + l.commandLine(setup)
 }
 
 // explain interprets the output of a login that never reached the command.

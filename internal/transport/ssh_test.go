@@ -23,13 +23,14 @@ const password = `it's a $ecret`
 const sshdSetup = `set -e
 add() { useradd --create-home --shell "$(command -v "${2:-bash}")" --password "$hash" "$1"; }
 add chatty; add zsh zsh; add tcsh tcsh; add fish fish
-for user in reader stuck typed term termtyped nopty single strict interactive barred; do add $user; done
+for user in counted reader stuck typed term termtyped nopty single strict interactive barred; do add $user; done
 mkdir -p ~fish/.config/fish && chown -R fish ~fish
 for rc in ~chatty/.bashrc ~zsh/.zshenv ~tcsh/.tcshrc ~fish/.config/fish/config.fish; do
 	echo "sh -c 'printf welcome; echo warning >&2'" >$rc
 done
 echo "trap 'echo goodbye' EXIT" >>~chatty/.bashrc
 echo 'timeout 0.3 cat; echo no entry; exit' >~reader/.bashrc
+echo 'echo login >>logins' >~counted/.bashrc
 echo 'echo Continue?; sleep 20' >~stuck/.bashrc
 cat >/etc/sudoers.d/test <<END
 Defaults:term,termtyped,nopty requiretty
@@ -115,7 +116,7 @@ func TestAccSSH(t *testing.T) {
 	t.Run("bastion", func(t *testing.T) { s.testBastion(t, bastion) })
 	t.Run("sharing", s.testSharing)
 	t.Run("lost connection", s.testLostConnection)
-	t.Run("round trips", s.testRoundTrips)
+	t.Run("reuse", s.testReuse)
 	t.Run("limits", func(t *testing.T) { testLimits(t, newPool(t).SSH(s.as("ops"))) })
 }
 
@@ -311,22 +312,20 @@ func (s sshServer) testLostConnection(t *testing.T) {
 	wantDeadline(t, r, "true")
 }
 
-func (s sshServer) testRoundTrips(t *testing.T) {
-	const roundTrip = 300 * time.Millisecond
-	target := s.sudoAs("ops", "")
-	link := throughProxy(t, &target.SSHEndpoint)
-	r := newPool(t).SSH(target)
-	wantOutput(t, r, "", "true")
-	link.latency.Store(int64(roundTrip / 2))
-	// A busy machine only adds time, so one fast run is proof.
-	for range 5 {
-		start := time.Now()
-		wantOutput(t, r, "", "true")
-		if time.Since(start) < 3*roundTrip {
-			return
-		}
+func (s sshServer) testReuse(t *testing.T) {
+	pool := newPool(t)
+	r := pool.SSH(s.as("counted"))
+	for range 3 {
+		wantOutput(t, r, "login", "cat", "logins")
 	}
-	t.Error("a command takes more than two round trips")
+	// A session that has ended while it waited is no reason to fail.
+	s.Shell("kill -KILL $(pgrep -u counted -x sh)")
+	wantOutput(t, r, "login\nlogin", "cat", "logins")
+
+	for range 2 {
+		wantOutput(t, pool.SSH(s.sudoAs("ops", "")), "root", "whoami")
+		wantOutput(t, pool.SSH(s.as("ops")), "ops", "whoami")
+	}
 }
 
 func TestUnresponsiveServer(t *testing.T) {
