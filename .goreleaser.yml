@@ -14,6 +14,10 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
 
+# Terraform installs a pre-release only when a configuration names it.
+snapshot:
+  version_template: "{{ .Env.VERSION }}"
+
 archives:
   - formats: [zip]
     name_template: "{{ .ProjectName }}_{{ .Version }}_{{ .Os }}_{{ .Arch }}"

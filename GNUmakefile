@@ -80,7 +80,7 @@ lab-clean:
 	$(LAB) clean
 
 dist:
-	ADDRESS=$(ADDRESS) $(call tool,goreleaser,2.11.2) release --snapshot --clean --skip=sign
+	ADDRESS=$(ADDRESS) VERSION=$(VERSION) $(call tool,goreleaser,2.11.2) release --snapshot --clean --skip=sign
 
 # Needs a tag, GITHUB_TOKEN and GPG_FINGERPRINT.
 release:

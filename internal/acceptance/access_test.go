@@ -78,6 +78,21 @@ func TestMemberWithoutAShell(t *testing.T) {
 	c.Shell("rm /usr/local/bin/erl_call")
 	equal(t, "the node", incarnation(c), before)
 
+	s.scene("a list of queues that is over the limit is refused")
+	c.Shell(`cat >/usr/local/bin/erl_call <<-'END'
+		#!/bin/sh
+		program=$(cat)
+		case $program in
+		*list_explicit*) head -c 70M /dev/zero | gzip | base64 -w0 | sed s/^/reply:/ ;;
+		*) printf '%s\n' "$program" | /usr/bin/erl_call "$@" ;;
+		esac
+	END
+	chmod +x /usr/local/bin/erl_call`)
+	s.declare(nodes[:2])
+	s.refused("rabbit@c: the node's reply is over the limit of 64 MiB")
+	c.Shell("rm /usr/local/bin/erl_call")
+	s.declare(nodes)
+
 	s.scene("a running member whose SSH is down is removed through its peers")
 	traffic := s.traffic(c, a)
 	c.Shell("echo 'ListenAddress 127.0.0.1' >/etc/ssh/sshd_config.d/local.conf; kill -HUP 1")

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	amqp "github.com/rabbitmq/amqp091-go"
+
 	"terraform-provider-rabbitmq/internal/lab"
 )
 
@@ -112,6 +114,11 @@ func (c *chaos) round(number uint64) {
 	traffic.Verify(c.members[slices.IndexFunc(c.members, func(n *lab.Node) bool { return n.Name == reader })])
 	// A quorum queue drops a message that has been read and put back 20 times.
 	c.purge()
+	// A stream cannot be purged, and a long one makes each new replica slow.
+	if number%10 == 0 {
+		c.members[0].Eval(`{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"/">>, queue, <<"events">>)), rabbit_amqqueue:delete(Q, false, false, <<"test">>)`)
+		c.members[0].Declare("events", lab.Stream, amqp.Table{"x-initial-cluster-size": 3})
+	}
 }
 
 type change struct {

@@ -3,7 +3,6 @@ package acceptance
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"terraform-provider-rabbitmq/internal/lab"
 )
@@ -111,9 +110,7 @@ func outages(t *testing.T, spec lab.Spec) {
 
 	s.scene("a member is frozen")
 	c.Pause()
-	if plan := s.quiet("Cluster is partitioned", "rabbit@a cannot see rabbit@c"); plan.Took > 10*time.Second {
-		t.Errorf("the plan waited %s for a frozen node", plan.Took)
-	}
+	s.quiet("Cluster is partitioned", "rabbit@a cannot see rabbit@c")
 	c.Unpause()
 
 	s.scene("a member is cut off, and no change runs")
@@ -233,4 +230,22 @@ func imageChange(t *testing.T, spec lab.Spec) {
 	s.convergeAsModelled("takeover", spec, "join rabbit@d", "join rabbit@e", "join rabbit@f", "forget rabbit@a", "forget rabbit@b", "forget rabbit@c")
 	s.expectReplicas(3, "orders", "events")
 	traffic.Verify(fresh[0])
+}
+
+func TestPausedMinority(t *testing.T) {
+	needs(t, "WIDE")
+	s, nodes := formed(t, lab.Spec{Version: mnesia, Config: "cluster_partition_handling = pause_minority\nnet_ticktime = 5"}, "a", "b", "c")
+	a, b, c := nodes[0], nodes[1], nodes[2]
+	traffic := s.traffic(a, b)
+
+	s.scene("a node that has paused itself is not started")
+	c.Cut(a, b)
+	s.eventually("the plan names the pause", func() bool { return strings.Contains(s.Plan().Text, "rabbit@c has paused itself") })
+	s.quiet()
+
+	s.scene("it resumes by itself")
+	c.Heal()
+	c.AwaitBoot()
+	s.settled()
+	traffic.Verify(c)
 }

@@ -114,3 +114,24 @@ func bind(t *testing.T, node *lab.Node, queue, exchange, key string) {
 		t.Fatal(err)
 	}
 }
+
+func TestMirroredQueues(t *testing.T) {
+	needs(t, "WIDE")
+	s := newStory(t)
+	nodes := s.start(lab.Spec{Version: mnesia}, "a", "b", "c")
+	a, b := nodes[0], nodes[1]
+	s.declare(nodes[:2])
+	s.Apply()
+	a.Declare("mirrored", lab.Classic, nil)
+	a.Publish("mirrored", 5)
+	a.Ctl("set_policy", "ha", "^mirrored$", `{"ha-mode":"all"}`)
+
+	s.scene("a mirror that has not synchronised is no copy")
+	s.declare(nodes[1:], "allow_majority_change = true")
+	s.refused("Queues would be lost with the node", `"mirrored" in vhost "/", with 5 messages`)
+
+	s.scene("one that has takes over")
+	a.Ctl("sync_queue", "mirrored")
+	s.converge("join rabbit@c", "forget rabbit@a")
+	equal(t, "the messages", b.Count("mirrored"), 5)
+}

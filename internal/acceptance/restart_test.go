@@ -21,11 +21,17 @@ func rollingRestart(t *testing.T, spec lab.Spec) {
 	a.Declare("pair", lab.Quorum, amqp.Table{"x-quorum-initial-group-size": 2})
 	traffic := s.traffic(a, b, c)
 
-	s.scene("maintenance drains a node, and keeps a second from following")
+	s.scene("maintenance drains a node, moves its stream's writer, and keeps a second from following")
+	c.Declare("written-on-c", lab.Stream, nil)
+	writer := func() string {
+		return a.Eval(`{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"/">>, queue, <<"written-on-c">>)), atom_to_list(amqqueue:qnode(Q))`)
+	}
+	equal(t, "the writer", writer(), `"rabbit@c"`)
 	s.extra["c"] = []string{"maintenance = true"}
 	s.declare(nodes)
 	s.converge("drain rabbit@c")
 	equal(t, "whether it is drained", drained(c), true)
+	s.eventually("the writer has moved", func() bool { return writer() != `"rabbit@c"` })
 	s.expectStatus(s.cluster().Status, a)
 	s.extra["b"] = s.extra["c"]
 	s.declare(nodes)
@@ -75,53 +81,35 @@ action "rabbitmq_rebalance" "all" {
 	s.quiet()
 }
 
-func TestUpgradeInPlace(t *testing.T) {
+func TestUnderSystemd(t *testing.T) {
 	needs(t, "WIDE")
-	s, nodes := formed(t, lab.Spec{Layout: lab.Package, Version: mnesia}, "a", "b", "c")
+	s, nodes := formed(t, lab.Spec{Layout: lab.Package, Systemd: true}, "a", "b", "c")
+	a, c := nodes[0], nodes[2]
 	traffic := s.traffic(nodes...)
 
-	s.scene("the new version is installed, and a roll through the init script starts it")
+	s.scene("a stopped unit is started")
+	c.Shell("systemctl stop rabbitmq-server")
+	s.converge("start rabbit@c")
+
+	s.scene("a rotation and a roll leave each VM to its unit")
+	before := incarnation(a)
+	s.withCookie = []string{`value_wo = "under-systemd"`}
+	s.declare(nodes, `restart_triggers = { n = "1" }`, `timeouts = { update = "5m" }`)
+	s.converge()
 	for _, node := range nodes {
-		node.Upgrade(khepri)
+		equal(t, "the unit's state", node.Shell("systemctl is-active rabbitmq-server"), "active")
 	}
-	s.declare(nodes, `restart_triggers = { version = "4.2" }`, `timeouts = { update = "5m" }`)
-	s.converge("restart rabbit@a", "restart rabbit@b", "restart rabbit@c")
-	s.expectStatus(s.cluster().Status, nodes[0])
-	equal(t, "the version", nodes[0].Eval("rabbit_misc:version()"), `"`+khepri+`"`)
-	t.Logf("longest pause in confirms during the roll: %s", traffic.Stop().LongestPause)
-	migration := s.traffic(nodes...)
-	s.moveToKhepri(`restart_triggers = { version = "4.2" }`)
-	t.Logf("longest pause in confirms during the move to Khepri: %s", migration.Stop().LongestPause)
-	migration.Verify(nodes[0])
-	traffic.Verify(nodes[0])
-}
+	if incarnation(a) == before {
+		t.Error("the node did not restart")
+	}
+	traffic.Verify(a)
 
-func (s *story) moveToKhepri(attributes ...string) {
-	s.Helper()
-	s.scene("the feature flags are enabled on request, and not before")
-	onKhepri := func() string { return s.declared[0].Eval("rabbit_khepri:is_enabled()") }
-	equal(s, "whether Khepri is on", onKhepri(), "false")
-	s.declare(s.declared, append(attributes, "enable_feature_flags = true")...)
-	s.expect(s.Plan(), 2, "khepri_db (irreversible)")
-	s.converge()
-	equal(s, "whether Khepri is on", onKhepri(), "true")
-}
-
-func TestUpgradeByReplacement(t *testing.T) {
-	needs(t, "WIDE")
-	s, old := formed(t, lab.Spec{Version: mnesia}, "a", "b", "c")
-	fresh := s.Launch(lab.Spec{Version: khepri}, "d", "e", "f")
-	traffic := s.traffic(append(old, fresh...)...)
-
-	s.scene("4.2 nodes take over from 3.13")
-	s.declare(fresh, "allow_majority_change = true")
-	s.converge()
+	s.scene("a node that was forgotten while down, and that systemd keeps restarting, rejoins with consent")
+	c.Shell("systemctl stop rabbitmq-server")
+	a.Ctl("forget_cluster_node", c.Name)
+	c.Shell("! systemctl start rabbitmq-server")
+	s.declare(nodes, `restart_triggers = { n = "1" }`, consent(c))
+	s.expect(s.converge("rejoin rabbit@c", "give up data on rabbit@c"), 0, "Data was moved aside")
 	s.expectReplicas(3, "orders", "events")
-	s.moveToKhepri()
-	traffic.Verify(fresh[0])
-
-	s.scene("an old node is then refused, with the flags named")
-	late := s.start(lab.Spec{Version: mnesia}, "g")
-	s.declare(append(fresh, late...))
-	s.refused("Node cannot join this cluster", "rabbit@g (RabbitMQ 3.13.7) cannot join", "too old for the cluster's feature flags", "rabbitmq_4.2.0")
+	traffic.Verify(c)
 }

@@ -86,6 +86,10 @@ func (n *Node) createArgs() []string {
 		args = append(args, "--cap-add", "NET_ADMIN", "--volume", cachePath("conda")+":"+cachePath("conda")+":ro")
 	}
 
+	if n.spec.Systemd {
+		args = append(args, "--cap-add", "SYS_ADMIN", "--tmpfs", "/run", "--tmpfs", "/run/lock")
+	}
+
 	env := map[string]string{"LANG": "C.UTF-8"}
 	if n.spec.Layout == Official {
 		env["HOME"] = n.Install().Home

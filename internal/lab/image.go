@@ -12,7 +12,7 @@ import (
 
 const (
 	imageRepository = "terraform-provider-rabbitmq-lab"
-	debianPackages  = "rabbitmq-server,openssh-server,sudo,nftables,procps,locales,zsh,tcsh,fish,dnsmasq-base,python3"
+	debianPackages  = "rabbitmq-server,openssh-server,sudo,nftables,procps,locales,zsh,tcsh,fish,dnsmasq-base,python3,systemd"
 )
 
 //go:embed scripts/image.sh

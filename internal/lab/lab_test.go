@@ -87,7 +87,7 @@ func TestPublisherFindsAPlantedLoss(t *testing.T) {
 	time.Sleep(3 * time.Second)
 	node.Unpause()
 	time.Sleep(2 * time.Second)
-	if report := publisher.Stop(); report.Reconnects < len(queues) || report.LongestPause < 3*time.Second {
+	if report := publisher.Stop(); report.Reconnects < len(queues) || report.LongestPause.Length < 3*time.Second {
 		t.Fatalf("the report does not show the pause: %+v", report)
 	}
 

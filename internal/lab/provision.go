@@ -34,6 +34,9 @@ func (n *Node) provisioning(prefix string) (*bytes.Buffer, error) {
 			"SERVICE_USER": install.User, "SERVICE_HOME": install.Home, "CLI_DIR": install.CLIDir,
 		}), 0o600},
 	}
+	if n.spec.Systemd {
+		files["/lab/systemd"] = file{mode: 0o600}
+	}
 	if n.spec.Stopped {
 		files["/lab/hold"] = file{mode: 0o600}
 	}

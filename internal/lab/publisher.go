@@ -30,10 +30,21 @@ type Publisher struct {
 
 // Report is what a Publisher experienced.
 type Report struct {
-	Confirmed int
-	// LongestPause is the longest that any queue went without a confirm.
-	LongestPause time.Duration
+	Confirmed    int
+	LongestPause Pause
 	Reconnects   int
+}
+
+// Pause is a time in which a queue gave no confirm.
+type Pause struct {
+	Queue  string
+	Began  time.Time
+	Length time.Duration
+}
+
+// String gives the time as the provider's log does.
+func (p Pause) String() string {
+	return fmt.Sprintf("%s on %s, from %s", p.Length, p.Queue, p.Began.UTC().Format("15:04:05.000"))
 }
 
 // StartPublisher publishes to each queue through the first node, and moves to
@@ -72,7 +83,9 @@ func (p *Publisher) Stop() Report {
 	for _, f := range p.feeds {
 		report.Confirmed += len(f.confirmed)
 		report.Reconnects += f.reconnects
-		report.LongestPause = max(report.LongestPause, f.longestPause)
+		if f.longestPause.Length > report.LongestPause.Length {
+			report.LongestPause = f.longestPause
+		}
 	}
 	return report
 }
@@ -126,7 +139,7 @@ type feed struct {
 	sent         int
 	confirmed    []int
 	lastConfirm  time.Time
-	longestPause time.Duration
+	longestPause Pause
 	reconnects   int
 	lastError    error
 }
@@ -147,8 +160,8 @@ func (f *feed) run(ctx context.Context, addresses []string) {
 
 func (f *feed) endPause() {
 	now := time.Now()
-	if !f.lastConfirm.IsZero() {
-		f.longestPause = max(f.longestPause, now.Sub(f.lastConfirm))
+	if length := now.Sub(f.lastConfirm); !f.lastConfirm.IsZero() && length > f.longestPause.Length {
+		f.longestPause = Pause{f.queue, f.lastConfirm, length}
 	}
 	f.lastConfirm = now
 }

@@ -38,6 +38,8 @@ type Spec struct {
 	// Files maps absolute paths to contents. One that starts with #! is executable.
 	Files   map[string]string
 	Plugins []string
+	// Systemd runs the services of a Package machine, which is slower to boot.
+	Systemd bool
 	// Stopped leaves the server, or for Official the container, never started.
 	Stopped bool
 	// Name defaults to rabbit@<host>. A dot in its host part turns long names on.

@@ -95,6 +95,15 @@ signal_server() {
 	while server_pid >/dev/null; do sleep 0.1; done
 }
 
+# systemd needs to write the container's own cgroup, and no capability after that.
+boot_systemd() {
+	cgroup=/sys/fs/cgroup
+	[ ! -d $cgroup/systemd ] || cgroup=$cgroup/systemd
+	mount -o remount,bind,rw $cgroup
+	printf '[Unit]\nWants=systemd-user-sessions.service ssh.service rabbitmq-server.service\n' >/etc/systemd/system/lab.target
+	exec setpriv --bounding-set -sys_admin env container=docker /lib/systemd/systemd --unit=lab.target
+}
+
 main() {
 	if [ ! -e /lab/provisioned ]; then
 		provision
@@ -105,6 +114,8 @@ main() {
 		[ -n "$PREFIX" ] || exec docker-entrypoint.sh rabbitmq-server
 		exec setpriv --reuid rabbitmq --regid rabbitmq --init-groups rabbitmq-server
 	fi
+
+	[ ! -e /lab/systemd ] || boot_systemd
 
 	# A node that was made stopped still starts at the next reboot, as an enabled service does.
 	if [ -e /lab/hold ]; then rm /lab/hold; else start_server; fi

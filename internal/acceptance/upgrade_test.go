@@ -1,0 +1,58 @@
+package acceptance
+
+import (
+	"testing"
+
+	"terraform-provider-rabbitmq/internal/lab"
+)
+
+func TestUpgradeInPlace(t *testing.T) {
+	needs(t, "WIDE")
+	s, nodes := formed(t, lab.Spec{Layout: lab.Package, Version: mnesia}, "a", "b", "c")
+	traffic := s.traffic(nodes...)
+
+	s.scene("the new version is installed, and a roll through the init script starts it")
+	for _, node := range nodes {
+		node.Upgrade(khepri)
+	}
+	s.declare(nodes, `restart_triggers = { version = "4.2" }`, `timeouts = { update = "5m" }`)
+	s.converge("restart rabbit@a", "restart rabbit@b", "restart rabbit@c")
+	s.expectStatus(s.cluster().Status, nodes[0])
+	equal(t, "the version", nodes[0].Eval("rabbit_misc:version()"), `"`+khepri+`"`)
+	t.Logf("longest pause in confirms during the roll: %s", traffic.Stop().LongestPause)
+	migration := s.traffic(nodes...)
+	s.moveToKhepri(`restart_triggers = { version = "4.2" }`)
+	t.Logf("longest pause in confirms during the move to Khepri: %s", migration.Stop().LongestPause)
+	migration.Verify(nodes[0])
+	traffic.Verify(nodes[0])
+}
+
+func (s *story) moveToKhepri(attributes ...string) {
+	s.Helper()
+	s.scene("the feature flags are enabled on request, and not before")
+	onKhepri := func() string { return s.declared[0].Eval("rabbit_khepri:is_enabled()") }
+	equal(s, "whether Khepri is on", onKhepri(), "false")
+	s.declare(s.declared, append(attributes, "enable_feature_flags = true")...)
+	s.expect(s.Plan(), 2, "khepri_db (irreversible)")
+	s.converge()
+	equal(s, "whether Khepri is on", onKhepri(), "true")
+}
+
+func TestUpgradeByReplacement(t *testing.T) {
+	needs(t, "WIDE")
+	s, old := formed(t, lab.Spec{Version: mnesia}, "a", "b", "c")
+	fresh := s.Launch(lab.Spec{Version: khepri}, "d", "e", "f")
+	traffic := s.traffic(append(old, fresh...)...)
+
+	s.scene("4.2 nodes take over from 3.13")
+	s.declare(fresh, "allow_majority_change = true")
+	s.converge()
+	s.expectReplicas(3, "orders", "events")
+	s.moveToKhepri()
+	traffic.Verify(fresh[0])
+
+	s.scene("an old node is then refused, with the flags named")
+	late := s.start(lab.Spec{Version: mnesia}, "g")
+	s.declare(append(fresh, late...))
+	s.refused("Node cannot join this cluster", "rabbit@g (RabbitMQ 3.13.7) cannot join", "too old for the cluster's feature flags", "rabbitmq_4.2.0")
+}
