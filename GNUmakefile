@@ -10,7 +10,7 @@ export CHECKPOINT_DISABLE := 1
 # $(call tool,NAME,VERSION) is the program on PATH, or else conda-forge's.
 tool = "$$(command -v $(1) || echo "$$($(LAB) tool $(1) $(2))/$(1)")"
 
-.PHONY: build install lint lint-release generate docs-check test testacc wide matrix chaos bench
+.PHONY: build install lint lint-release generate docs-check test testacc wide matrix chaos bench fuzz
 .PHONY: demo demo-clean lab-clean dist release
 
 build:
@@ -59,7 +59,7 @@ testacc:
 	$(ACCEPTANCE) $(TESTARGS)
 
 wide:
-	RABBITMQ_CLUSTER_TEST_WIDE=1 $(ACCEPTANCE) $(TESTARGS)
+	RABBITMQ_CLUSTER_TEST_WIDE=1 TF_ACC=1 go test -v -p 1 -timeout 3h ./... $(TESTARGS)
 
 matrix:
 	RABBITMQ_CLUSTER_TEST_MATRIX=1 $(ACCEPTANCE) -run TestMatrix $(TESTARGS)
@@ -69,6 +69,15 @@ chaos:
 
 bench:
 	$(ACCEPTANCE) -run '^$$' -bench . -benchtime 1x $(TESTARGS)
+
+FUZZTIME ?= 20s
+
+fuzz:
+	set -e; for package in ./internal/rabbitmq ./internal/transport; do \
+		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
+		done; \
+	done
 
 demo: install
 	@$(LAB) demo

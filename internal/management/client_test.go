@@ -122,9 +122,8 @@ func TestSnapshotFailsOver(t *testing.T) {
 			bad, good := serve(t, test.handler), serve(t, http.StripPrefix("/mq", http.HandlerFunc(leastAPI)).ServeHTTP)
 			client := newClient(t, bad.URL, good.URL+"/mq/")
 			client.http.HTTPClient.Timeout = time.Second
-			snapshot, err := client.Snapshot(t.Context())
-			if err != nil || snapshot.Endpoint != good.URL+"/mq/" {
-				t.Fatalf("answered by %q: %v", snapshot.Endpoint, err)
+			if _, err := client.Snapshot(t.Context()); err != nil || good.requests.Load() == 0 {
+				t.Fatalf("the good endpoint got %d requests: %v", good.requests.Load(), err)
 			}
 			if got := bad.requests.Load(); got != test.requests {
 				t.Errorf("the bad endpoint got %d requests, want %d", got, test.requests)
@@ -193,9 +192,9 @@ func TestCallersDeadlineHolds(t *testing.T) {
 
 func TestHealthDoesNotRetry503(t *testing.T) {
 	var checks atomic.Int32
-	withAlarmsReply := func(body string) string {
+	withCheckReply := func(body string) string {
 		return serve(t, func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Path != "/api/health/checks/alarms" {
+			if r.URL.Path != "/api/health/checks/node-is-quorum-critical" {
 				leastAPI(w, r)
 				return
 			}
@@ -203,12 +202,12 @@ func TestHealthDoesNotRetry503(t *testing.T) {
 			reply(http.StatusServiceUnavailable, body)(w, r)
 		}).URL
 	}
-	node, balancer := withAlarmsReply(`{"status": "failed", "reason": "why"}`), withAlarmsReply("no backend")
+	node, balancer := withCheckReply(`{"status": "failed", "reason": "why"}`), withCheckReply("no backend")
 	health, err := newClient(t, node, balancer).Health(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := health[0].Alarms; got == nil || got.Check != (Check{Reason: "why"}) || checks.Load() != 2 {
+	if got := health[0]; !got.QuorumCritical || checks.Load() != 2 {
 		t.Errorf("got %+v after %d checks", got, checks.Load())
 	}
 	wantError(t, health[1].Err, "503")

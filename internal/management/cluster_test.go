@@ -32,11 +32,10 @@ management.ssl.fail_if_no_peer_cert = true
 
 // release holds what differs between the versions under test.
 type release struct {
-	version   string
-	config    string
-	store     MetadataStore
-	tags      map[string]string
-	inService *Check
+	version string
+	config  string
+	store   MetadataStore
+	tags    map[string]string
 }
 
 // cluster is two nodes behind mutual TLS. The second serves no statistics.
@@ -48,8 +47,8 @@ type cluster struct {
 
 func TestAccCluster(t *testing.T) {
 	for _, r := range []release{
-		{"4.2.5", "cluster_tags.region = north\n", Khepri, map[string]string{"region": "north"}, &Check{Passed: true}},
-		{"3.13.7", "", Mnesia, nil, nil},
+		{"4.2.5", "cluster_tags.region = north\n", Khepri, map[string]string{"region": "north"}},
+		{"3.13.7", "", Mnesia, nil},
 	} {
 		t.Run(r.version, func(t *testing.T) {
 			if r.version != lab.DefaultVersion {
@@ -108,9 +107,9 @@ func startCluster(t *testing.T, r release) cluster {
 var (
 	both       = []string{"rabbit@mq1", "rabbit@mq2"}
 	wantQueues = []Queue{
-		{VHost: "/", Name: "c-quorum", Type: Quorum, Members: both, Online: both, Leader: &both[0]},
-		{VHost: "/", Name: "d-single", Type: Quorum, Members: both[:1], Online: both[:1], Leader: &both[0], RequestedReplicas: new(1)},
-		{VHost: "/", Name: "e-stream", Type: Stream, Members: both, Online: both, Leader: &both[0], RequestedReplicas: new(2)},
+		{VHost: "/", Name: "c-quorum", Type: Quorum, Members: both, Online: both},
+		{VHost: "/", Name: "d-single", Type: Quorum, Members: both[:1], Online: both[:1], RequestedReplicas: new(1)},
+		{VHost: "/", Name: "e-stream", Type: Stream, Members: both, Online: both, RequestedReplicas: new(2)},
 	}
 )
 
@@ -175,7 +174,6 @@ func (c cluster) testSnapshot(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := Snapshot{
-		Endpoint: c.config.Endpoints[0], AnsweringNode: both[0],
 		ClusterID:   new(strings.Trim(c.nodes[0].Eval("binary_to_list(rabbit_nodes:persistent_cluster_id())"), `"`)),
 		ClusterName: "orders", ClusterTags: c.tags, MetadataStore: &c.store,
 		FeatureFlags: status.FeatureFlags, Queues: wantQueues, AllQueuesVisible: true,
@@ -256,25 +254,13 @@ func (c cluster) health(t *testing.T) []EndpointHealth {
 }
 
 func (c cluster) testHealth(t *testing.T) {
-	for i, got := range c.health(t) {
-		wantEqual(t, "node", got.Node, both[i])
-		wantEqual(t, "in service", got.InService, c.inService)
-		wantEqual(t, "alarms", got.Alarms, &AlarmsCheck{Check{Passed: true}, []Alarm{}})
-		// Neither of two replicas can be spared.
-		critical := got.QuorumCritical
-		if critical.Passed || !slices.Contains(critical.Queues, CriticalQueue{"/", "c-quorum"}) ||
-			slices.Contains(critical.Components, "rabbitmq_metadata") != (c.store == Khepri) {
-			t.Errorf("quorum check of %s: %+v", got.Node, critical)
-		}
-	}
+	// Neither of two replicas can be spared.
+	wantEqual(t, "health", c.health(t), []EndpointHealth{{Node: both[0], QuorumCritical: true}, {Node: both[1], QuorumCritical: true}})
 
 	c.nodes[0].Eval("rabbit_disk_monitor:set_disk_free_limit(1 bsl 60)")
 	c.nodes[1].Eval("vm_memory_monitor:set_vm_memory_high_watermark({absolute, 1000})")
 	got := awaitSnapshot(t, c.config, func(s Snapshot) bool { return *s.Nodes[0].DiskAlarm && *s.Nodes[1].MemoryAlarm })
 	wantEqual(t, "other alarms", *got.Nodes[0].MemoryAlarm || *got.Nodes[1].DiskAlarm, false)
-	alarms := c.health(t)[0].Alarms
-	wantEqual(t, "passed", alarms.Passed, false)
-	wantEqual(t, "alarms", alarms.Alarms, []Alarm{{both[0], Disk}, {both[1], Memory}})
 }
 
 func (c cluster) testStoppedNode(t *testing.T) {
@@ -282,7 +268,6 @@ func (c cluster) testStoppedNode(t *testing.T) {
 	skipUnlessWide(t)
 	c.nodes[0].Kill()
 	got := awaitSnapshot(t, c.config, func(s Snapshot) bool { return !s.Nodes[0].Running })
-	wantEqual(t, "answering node", got.AnsweringNode, both[1])
 	wantEqual(t, "stopped node", got.Nodes[0], Node{Name: both[0], Type: Disc, BeingDrained: new(false)})
 	wantEqual(t, "queue without its only replica", got.Queues[1], Queue{
 		VHost: "/", Name: "d-single", Type: Quorum, Members: both[:1], Online: []string{}, RequestedReplicas: new(1),

@@ -65,7 +65,7 @@ func (e endpoint) nodes(ctx context.Context, overview overviewReply) ([]Node, er
 		return nil, errors.New("GET /api/nodes: the node lists no members, not even itself")
 	}
 	// The health check is current and needs no statistics, unlike the alarms in /api/nodes.
-	alarms, err := e.alarms(ctx)
+	alarms, err := e.check(ctx, "alarms")
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func (e endpoint) nodes(ctx context.Context, overview overviewReply) ([]Node, er
 	return nodes, nil
 }
 
-func (r nodeReply) node(overview overviewReply, alarms *AlarmsCheck) Node {
+func (r nodeReply) node(overview overviewReply, alarms *checkReply) Node {
 	node := Node{Name: r.Name, Type: r.Type, Running: r.Running, BeingDrained: r.BeingDrained}
 	if !r.Running {
 		// Any statistics date from before it stopped.
@@ -99,8 +99,8 @@ func (r nodeReply) node(overview overviewReply, alarms *AlarmsCheck) Node {
 		node.ErlangVersion = overview.ErlangVersion
 	}
 	if alarms != nil {
-		node.MemoryAlarm = new(slices.Contains(alarms.Alarms, Alarm{Node: r.Name, Resource: Memory}))
-		node.DiskAlarm = new(slices.Contains(alarms.Alarms, Alarm{Node: r.Name, Resource: Disk}))
+		node.MemoryAlarm = new(slices.Contains(alarms.Alarms, alarm{r.Name, "memory"}))
+		node.DiskAlarm = new(slices.Contains(alarms.Alarms, alarm{r.Name, "disk space"}))
 	}
 	return node
 }

@@ -19,15 +19,13 @@ func TestAccOldReleases(t *testing.T) {
 				return s.Nodes[0].CPUCores != nil && len(s.Queues) == 1 && s.Queues[0].Members != nil
 			})
 			alone := []string{node.Name}
-			wantEqual(t, "queue", got.Queues[0], Queue{VHost: "/", Name: "orders", Type: QueueType(kind), Members: alone, Online: alone, Leader: &node.Name})
+			wantEqual(t, "queue", got.Queues[0], Queue{VHost: "/", Name: "orders", Type: QueueType(kind), Members: alone, Online: alone})
 			wantEqual(t, "version", got.Nodes[0].RabbitMQVersion, &version)
 			wantEqual(t, "being drained", got.Nodes[0].BeingDrained, nil)
 			wantEqual(t, "store", got.MetadataStore, new(Mnesia))
 			wantEqual(t, "has a cluster ID", got.ClusterID != nil, true)
 			wantEqual(t, "all queues visible", got.AllQueuesVisible, true)
-
-			health := cluster{config: config}.health(t)[0]
-			wantEqual(t, "checks passed", health.Alarms.Passed && health.QuorumCritical.Passed, true)
+			wantEqual(t, "health", cluster{config: config}.health(t), []EndpointHealth{{Node: node.Name}})
 		})
 	}
 }

@@ -20,8 +20,6 @@ type Queue struct {
 	// Members and Online are node names. A stream's need statistics before RabbitMQ 3.13.
 	Members []string
 	Online  []string
-	// Leader is nil when no running node is known to lead.
-	Leader *string
 	// RequestedReplicas is nil when the queue's arguments ask for no count.
 	RequestedReplicas *int
 }
@@ -57,8 +55,6 @@ type queueReply struct {
 	Type      string                  `json:"type"`
 	Members   []string                `json:"members"`
 	Online    []string                `json:"online"`
-	Leader    string                  `json:"leader"`
-	Node      string                  `json:"node"`
 	Arguments object[json.RawMessage] `json:"arguments"`
 }
 
@@ -73,7 +69,7 @@ func (e endpoint) queues(ctx context.Context, overview overviewReply) ([]Queue, 
 
 func (e endpoint) listQueues(ctx context.Context, disableStats bool) ([]Queue, error) {
 	query := url.Values{
-		"columns":       {"vhost,name,type,members,online,leader,node,arguments"},
+		"columns":       {"vhost,name,type,members,online,arguments"},
 		"disable_stats": {strconv.FormatBool(disableStats)},
 		"page_size":     {strconv.Itoa(e.client.pageSize)},
 	}
@@ -107,10 +103,6 @@ func (r queueReply) queue(queueType QueueType) Queue {
 	slices.Sort(r.Members)
 	slices.Sort(r.Online)
 	queue := Queue{VHost: r.VHost, Name: r.Name, Type: queueType, Members: r.Members, Online: r.Online}
-	// RabbitMQ goes on naming the last leader after it stopped, and 3.10 names a stream's only as its node.
-	if leader := cmp.Or(r.Leader, r.Node); slices.Contains(r.Online, leader) {
-		queue.Leader = &leader
-	}
 	if count, err := strconv.Atoi(string(r.Arguments[replicaArguments[queueType]])); err == nil && count > 0 {
 		queue.RequestedReplicas = &count
 	}

@@ -10,10 +10,6 @@ import (
 
 // Snapshot is the cluster as one endpoint sees it. Its lists are sorted.
 type Snapshot struct {
-	// Endpoint is the URL that answered, and AnsweringNode the node behind it.
-	Endpoint      string
-	AnsweringNode string
-
 	// ClusterID needs the policymaker or administrator tag.
 	ClusterID   *string
 	ClusterName string
@@ -60,11 +56,9 @@ func (e endpoint) snapshot(ctx context.Context) (Snapshot, error) {
 		return Snapshot{}, err
 	}
 	s := Snapshot{
-		Endpoint:      e.base.String(),
-		AnsweringNode: overview.Node,
-		ClusterName:   overview.ClusterName,
-		ClusterTags:   overview.ClusterTags,
-		Listeners:     normalizeListeners(overview.Listeners),
+		ClusterName: overview.ClusterName,
+		ClusterTags: overview.ClusterTags,
+		Listeners:   normalizeListeners(overview.Listeners),
 	}
 	if s.Nodes, err = e.nodes(ctx, overview); err != nil {
 		return Snapshot{}, err

@@ -43,7 +43,7 @@ func viewThroughAPI(ctx context.Context, client *management.Client) (view, error
 	}
 	v.responding, v.unseen = slices.Clone(v.RunningNodes), v.Partitions
 	for _, check := range checks {
-		if check.QuorumCritical != nil && !check.QuorumCritical.Passed {
+		if check.QuorumCritical {
 			v.critical = append(v.critical, check.Node)
 		}
 		if check.Err == nil && !slices.Contains(v.members(), check.Node) {
