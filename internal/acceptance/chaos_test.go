@@ -106,6 +106,10 @@ func (c *chaos) round(number uint64) {
 		c.Apply()
 	}
 	c.eventually("every member runs", func() bool { return !slices.ContainsFunc(c.members, func(n *lab.Node) bool { return !n.Running() }) })
+	// Replicas that waited for the node are added now.
+	if fault == "kill" {
+		c.Apply()
+	}
 	c.settled()
 	c.expectReplicas(3, chaosQueues...)
 	c.confirmed += traffic.Stop().Confirmed

@@ -135,3 +135,24 @@ func TestMirroredQueues(t *testing.T) {
 	s.converge("join rabbit@c", "forget rabbit@a")
 	equal(t, "the messages", b.Count("mirrored"), 5)
 }
+
+func TestReplicasWaitForAnAbsentMember(t *testing.T) {
+	s, nodes := formed(t, lab.Spec{}, "a", "b", "c")
+	d := s.start(lab.Spec{}, "d")[0]
+	s.declare(append(nodes, d))
+	s.Apply()
+	s.extra["d"] = []string{"maintenance = true"}
+	s.declare(append(nodes, d))
+	s.Apply()
+	staying := []*lab.Node{nodes[0], nodes[1], d}
+
+	s.declare(staying, "allow_majority_change = true")
+	s.converge("forget rabbit@c")
+	s.quiet("Queues have too few replicas", "These wait for rabbit@d", `"orders" in vhost "/" has 2 of 3`)
+
+	clear(s.extra)
+	s.declare(staying)
+	s.converge("revive rabbit@d")
+	s.expectReplicas(3, "orders", "events")
+	equal(t, "the journal", d.Eval("rabbit_runtime_parameters:value_global(terraform_cluster_journal)"), "not_found")
+}

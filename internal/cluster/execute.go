@@ -66,7 +66,7 @@ func (r *run) execute(ctx context.Context, step Step) error {
 	case Record:
 		return node(s.Through).SetJournal(ctx, s.Journal.encode())
 	case Finish:
-		return node(s.Through).Finish(ctx)
+		return node(s.Through).Finish(ctx, s.Rest.encode())
 	}
 	panic(fmt.Sprintf("no way to run %T", step))
 }

@@ -16,8 +16,9 @@ type Journal struct {
 
 // Growth is the replicas that a change of membership owes.
 type Growth struct {
+	// MinReplicas is 0 in the remainder of a change that ended while a member was away.
 	MinReplicas int `json:"min_replicas"`
-	// Had counts the replicas of the queues that began with more than they must have.
+	// Had gives the size of each queue that is owed more than that.
 	Had map[rabbitmq.QueueID]int `json:"had,omitempty"`
 }
 
@@ -40,6 +41,9 @@ func parseJournal(text string) (Journal, error) {
 }
 
 func (j Journal) encode() string {
+	if j == (Journal{}) {
+		return ""
+	}
 	encoded, _ := json.Marshal(j) // Strings and integers always encode.
 	return string(encoded)
 }

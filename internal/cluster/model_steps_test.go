@@ -61,7 +61,7 @@ func (m *model) run(step Step, goal Goal) error {
 		cluster := db(s.Through)
 		cluster.coordinator, cluster.coordinating = cluster.coordinator.Where(cluster.members.Has).With(s.Nodes...), cluster.coordinating.With(s.Nodes...)
 	case Forget:
-		return m.forget(db(s.Through), s.Leaver, goal)
+		return m.forget(s.Through, s.Leaver, goal)
 	case Recover:
 		return m.recover(s, goal)
 	case Drain:
@@ -91,7 +91,7 @@ func (m *model) run(step Step, goal Goal) error {
 	case Record:
 		db(s.Through).journal = s.Journal.encode()
 	case Finish:
-		db(s.Through).journal = ""
+		db(s.Through).journal = s.Rest.encode()
 	case Rebalance:
 	default:
 		return fmt.Errorf("the model has no %T", step)
@@ -144,7 +144,8 @@ func (m *model) move(db *database, move rabbitmq.Move) error {
 	return nil
 }
 
-func (m *model) forget(db *database, leaver Name, goal Goal) error {
+func (m *model) forget(through, leaver Name, goal Goal) error {
+	db := m.machines[through].db
 	before, rest := m.running(db), db.members.Without(leaver)
 	if m.store == rabbitmq.Khepri && (!before.isMajorityOf(db.members) || !before.isMajorityOf(rest)) {
 		return fmt.Errorf("forgetting %s breaks the store's majority", leaver)
@@ -157,7 +158,7 @@ func (m *model) forget(db *database, leaver Name, goal Goal) error {
 			return fmt.Errorf("%s is forgotten while %s lives there", leaver, q)
 		}
 		if q.Nodes = Names(q.Nodes).Without(leaver); len(q.Nodes) == 0 {
-			q.Nodes, q.copies, q.messages = before.Without(leaver)[:1], before.Without(leaver)[:1], 0
+			q.Nodes, q.copies, q.messages = Names{through}, Names{through}, 0
 		}
 	}
 	if node := m.machines[leaver]; node.db == db && node.vm && !node.gone && !node.cut && db.members.Has(leaver) {

@@ -84,7 +84,11 @@ func (m *model) running(db *database) Names {
 }
 
 func (m *model) online(db *database, q *queue) Names {
-	return m.running(db).Without(db.drained...).Where(Names(q.Nodes).Has).Where(q.copies.With(q.syncing...).Has)
+	hosts := m.running(db)
+	if q.Kind == rabbitmq.Quorum {
+		hosts = hosts.Without(db.drained...)
+	}
+	return hosts.Where(Names(q.Nodes).Has).Where(q.copies.With(q.syncing...).Has)
 }
 
 func (m *model) serving(db *database, q *queue) Names { return m.online(db, q).Without(q.syncing...) }

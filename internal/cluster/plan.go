@@ -72,6 +72,8 @@ type planner struct {
 
 	cluster side
 	journal Journal
+	// remainder is what stays in the journal when this run ends.
+	remainder *Growth
 	// up are the members that run and work with the anchor.
 	up Names
 	// strangers answer to a member's name without its data.
@@ -139,6 +141,7 @@ func (p *planner) adopt(survivor side) {
 	if p.journal, err = parseJournal(p.anchor().Journal); err != nil {
 		p.blockAll(found(StepFailed, "", "The global parameter terraform_cluster_journal cannot be read (%v). Clear it and apply again.", err))
 	}
+	p.remainder = p.journal.Growth
 	p.out.Cluster = p.world.status(survivor)
 }
 

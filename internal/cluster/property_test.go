@@ -73,6 +73,11 @@ func (m *model) holdsAlone(name Name) bool {
 	return len(db.members) == 1 || slices.ContainsFunc(db.queues, func(q *queue) bool { return slices.Equal(q.Nodes, Names{name}) })
 }
 
+func (m *model) outlivesCrashOf(name Name, goal Goal) bool {
+	node := m.machines[name]
+	return node.booted && node.db.id == goal.ClusterID && m.running(node.db).Without(name).isMajorityOf(node.db.members)
+}
+
 var everyFault = []string{"stopped", "down", "replaced", "reset", "forgotten", "gone", "frozen", "cut", "no-shell", "drained", "client"}
 
 // The model fails any step that erases without consent or breaks a majority.
@@ -89,8 +94,8 @@ func TestNoStepBreaksASafetyRule(t *testing.T) {
 	})
 }
 
-// Whatever one apply can finish, a series of killed ones finishes too, and then
-// nothing is planned.
+// Whatever one apply can finish, a series of killed ones finishes too, also if
+// one loses a member that its plan did not show. Then nothing is planned.
 func TestInterruptedAppliesConverge(t *testing.T) {
 	finished := 0
 	rapid.Check(t, func(t *rapid.T) {
@@ -104,6 +109,14 @@ func TestInterruptedAppliesConverge(t *testing.T) {
 		log := func(step Step) { t.Log(describe(step)) }
 		for _, steps := range rapid.SliceOfN(rapid.IntRange(1, 6), 0, 5).Draw(t, "steps before each kill") {
 			if _, err := m.converge(goal, steps, log); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if name := rapid.SampledFrom(goal.Nodes).Draw(t, "victim"); m.outlivesCrashOf(name, goal) && rapid.Bool().Draw(t, "it crashes") {
+			m.stop(name)
+			without := goal
+			without.Scope = goal.Scope.Without(name)
+			if _, err := m.converge(without, 300, log); err != nil && !errors.Is(err, errStuck) {
 				t.Fatal(err)
 			}
 		}

@@ -16,13 +16,14 @@ func least(queue rabbitmq.Queue, minReplicas int) int {
 
 // recordGrowth notes the replica counts before a change can lower them.
 func (p *planner) recordGrowth() {
-	if p.journal.Growth != nil || len(p.replicated())+len(p.coordinator().members) == 0 {
+	earlier := cmp.Or(p.journal.Growth, &Growth{})
+	if earlier.MinReplicas > 0 || len(p.replicated())+len(p.coordinator().members) == 0 {
 		return
 	}
 	p.journal.Growth = &Growth{MinReplicas: p.goal.MinReplicas, Had: map[rabbitmq.QueueID]int{}}
 	for _, g := range p.replicated() {
-		if len(g.members) > least(*g.queue, p.goal.MinReplicas) {
-			p.journal.Growth.Had[g.queue.ID] = len(g.members)
+		if size := max(len(g.members), earlier.Had[g.queue.ID]); size > least(*g.queue, p.goal.MinReplicas) {
+			p.journal.Growth.Had[g.queue.ID] = size
 		}
 	}
 	p.step(Record{p.cluster.anchor, p.journal})
@@ -56,7 +57,9 @@ func (p *planner) planMoves(decide func(group) verdict) bool {
 	}
 	switch {
 	case len(moves) > 0:
-		p.recordGrowth()
+		if p.journal.Growth == nil {
+			p.recordGrowth()
+		}
 		p.step(MoveReplicas{p.oldest(), moves})
 	case len(behind) > 0:
 		p.step(Wait{found(ReplicasBehind, "", "Nothing more is changed until these have settled:%s", bullets(behind)), limit})
@@ -97,7 +100,10 @@ func (p *planner) planReplicas() {
 	hosts := p.working().Without(leavers...).Without(p.goal.Maintenance...)
 	p.planCoordinator(hosts)
 
-	growth := cmp.Or(p.journal.Growth, &Growth{MinReplicas: p.goal.MinReplicas})
+	growth := *cmp.Or(p.journal.Growth, &Growth{})
+	if p.goal.Grow {
+		growth.MinReplicas = max(growth.MinReplicas, p.goal.MinReplicas)
+	}
 	load := map[Name]int{}
 	for _, g := range p.replicated() {
 		for _, name := range g.members {
@@ -105,6 +111,7 @@ func (p *planner) planReplicas() {
 		}
 	}
 	var short []string
+	owed := map[rabbitmq.QueueID]int{}
 	p.planMoves(func(g group) verdict {
 		if len(g.members.Where(p.gone)) > 0 {
 			return p.dropGoneReplica(g)
@@ -112,7 +119,11 @@ func (p *planner) planReplicas() {
 		staying, going := g.members.Without(leavers...), g.members.Where(leavers.Has)
 		size := min(max(least(*g.queue, growth.MinReplicas), growth.Had[g.queue.ID]), len(final))
 		free := hosts.Without(g.members...)
-		if len(going) == 0 && !p.working().isMajorityOf(g.members) {
+		stalled := len(going) == 0 && !p.working().isMajorityOf(g.members)
+		if len(staying) < size && (stalled || len(free) == 0) {
+			short, owed[g.queue.ID] = append(short, fmt.Sprintf("%s has %d of %d", g.label, len(staying), size)), size
+		}
+		if stalled {
 			return verdict{}
 		}
 		if lagging := g.members.Where(p.working().Has).Without(g.serving...); len(lagging) > 0 {
@@ -125,9 +136,6 @@ func (p *planner) planReplicas() {
 			load[host]++
 			return verdict{move: &rabbitmq.Move{Queue: g.queue.ID, Node: host, Add: true}}
 		}
-		if len(staying) < size && len(free) == 0 {
-			short = append(short, fmt.Sprintf("%s has %d of %d", g.label, len(staying), size))
-		}
 		if len(going) == 0 {
 			return verdict{}
 		}
@@ -137,8 +145,12 @@ func (p *planner) planReplicas() {
 		}
 		return verdict{move: &rabbitmq.Move{Queue: g.queue.ID, Node: next}}
 	})
-	if len(short) > 0 && p.goal.Applying {
-		p.warn(found(UnderReplicated, "", "No running member could take these replicas:%sThe next change of membership adds them, or "+
-			"`rabbitmq-queues grow` does.", bullets(short)))
+	if p.remainder = nil; len(owed) > 0 {
+		p.remainder = &Growth{Had: owed}
+	}
+	// Until then, the members that could take them may be about to join.
+	if len(owed) > 0 && len(p.out.Steps) == 0 {
+		p.warn(found(UnderReplicated, "", "These wait for %s:%sThe first apply after that adds their replicas.",
+			final.Without(hosts...), bullets(short)))
 	}
 }

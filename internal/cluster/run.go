@@ -188,7 +188,7 @@ func (r *run) interruption(ctx context.Context) Finding {
 
 func (r *run) keepNotes(warnings []Finding) {
 	for _, warning := range warnings {
-		lasting := slices.Contains([]Title{OldData, Rediscovery, ForcedRecovery, UnderReplicated, DataMovedAside}, warning.Title)
+		lasting := slices.Contains([]Title{OldData, Rediscovery, ForcedRecovery, DataMovedAside}, warning.Title)
 		if lasting && !slices.ContainsFunc(r.notes, func(note Finding) bool { return note.Title == warning.Title && note.Node == warning.Node }) {
 			r.notes = append(r.notes, warning)
 		}

@@ -99,8 +99,11 @@ type (
 		Through Name
 		Journal Journal
 	}
-	// Finish ends the change that the journal describes.
-	Finish struct{ Through Name }
+	// Finish ends the change that the journal describes, and leaves Rest in its place.
+	Finish struct {
+		Through Name
+		Rest    Journal
+	}
 )
 
 func (Wait) isStep()              {}

@@ -130,8 +130,12 @@ func (n *Node) Recover(ctx context.Context, recovery Recovery) error {
 
 var finishProgram = composeJob("queues", "redeclare", "finish")
 
-// Finish declares the queues that the cluster is owed, and drops the journal.
-func (n *Node) Finish(ctx context.Context) error {
-	_, err := evaluate[ignored](ctx, n, finishProgram, job{"the end of a change"})
+// Finish declares the queues that the cluster is owed, and replaces the journal
+// with what is left of it, which may be nothing.
+func (n *Node) Finish(ctx context.Context, journal string) error {
+	_, err := evaluate[ignored](ctx, n, finishProgram, struct {
+		job
+		Journal string `json:"journal"`
+	}{job{"the end of a change"}, journal})
 	return err
 }

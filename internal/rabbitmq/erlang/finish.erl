@@ -1,4 +1,7 @@
-%% Ends a change: nothing is owed to the cluster afterwards.
+%% Ends a change.
 Redeclare(true),
-ClearGlobal(terraform_cluster_journal),
+case Arg(journal) of
+    <<>> -> ClearGlobal(terraform_cluster_journal);
+    Rest -> SetGlobal(terraform_cluster_journal, Rest)
+end,
 ok.
