@@ -76,6 +76,8 @@ func (o hostOutput) cookieFile() CookieFile {
 var privateMode = regexp.MustCompile(`^-r..------`)
 
 func excerpt(output []byte) string {
+	// erl_call prints the whole program when it loses the VM.
+	output, _, _ = bytes.Cut(output, []byte(": Args = "))
 	text := strings.Join(strings.Fields(string(replyChunk.ReplaceAll(output, nil))), " ")
 	return strings.ToValidUTF8(text[:min(len(text), 300)], "?")
 }
