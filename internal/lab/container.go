@@ -72,7 +72,7 @@ func (n *Node) createArgs() []string {
 		"--mount", fmt.Sprintf(`type=volume,source=%s,target=%s,"volume-label=%s"`, n.Container, n.Install().Home, label),
 		"--entrypoint", machineScriptPath,
 	}
-	aliases := append([]string{n.Host}, n.spec.Aliases...)
+	aliases := []string{n.Host}
 	if _, host, _ := strings.Cut(n.Name, "@"); host != "" && host != n.Host && host != "localhost" {
 		aliases = append(aliases, host)
 	}

@@ -1,7 +1,5 @@
 package lab
 
-import "strings"
-
 func (l *Lab) resolverContainer() string { return l.name + "-resolver" }
 
 // startResolver answers at once that a name outside the lab does not exist, as
@@ -15,6 +13,5 @@ func (l *Lab) startResolver() (address string, err error) {
 		"--entrypoint", "/usr/sbin/dnsmasq", from.image, "--no-daemon", "--no-resolv", "--no-hosts", "--address=/#/"); err != nil {
 		return "", err
 	}
-	address, err = l.engine.docker("inspect", "--format", "{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}", l.resolverContainer())
-	return strings.TrimSpace(address), err
+	return l.engine.docker("inspect", "--format", "{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}", l.resolverContainer())
 }

@@ -44,8 +44,6 @@ type Spec struct {
 	Stopped bool
 	// Name defaults to rabbit@<host>. A dot in its host part turns long names on.
 	Name string
-	// Aliases are more DNS names for the machine.
-	Aliases []string
 	// DNS is the resolver for names that are not the lab's.
 	DNS string
 	// IPv6Distribution makes Erlang use IPv6 only. It needs WithIPv6.

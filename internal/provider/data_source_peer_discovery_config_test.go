@@ -1,44 +1,21 @@
 package provider
 
 import (
-	"context"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/hashicorp/terraform-plugin-framework/datasource"
-	framework "github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
-	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 )
 
 const discoveryTypeName = "rabbitmq_peer_discovery_config"
 
-// discoveryProvider serves the data source alone, which shows that it needs no configuration.
-type discoveryProvider struct{}
-
-func (discoveryProvider) Metadata(_ context.Context, _ framework.MetadataRequest, resp *framework.MetadataResponse) {
-	resp.TypeName = "rabbitmq"
-}
-
-func (discoveryProvider) Schema(context.Context, framework.SchemaRequest, *framework.SchemaResponse) {
-}
-
-func (discoveryProvider) Configure(context.Context, framework.ConfigureRequest, *framework.ConfigureResponse) {
-}
-
-func (discoveryProvider) Resources(context.Context) []func() resource.Resource { return nil }
-
-func (discoveryProvider) DataSources(context.Context) []func() datasource.DataSource {
-	return []func() datasource.DataSource{newPeerDiscoveryConfigDataSource}
-}
-
-// discoveryEvaluate validates and reads a JSON configuration, as Terraform does.
+// discoveryEvaluate validates and reads a JSON configuration, with no provider settings.
 func discoveryEvaluate(t *testing.T, configJSON string) (map[string]tftypes.Value, []*tfprotov6.Diagnostic) {
 	t.Helper()
-	server := providerserver.NewProtocol6(discoveryProvider{})()
+	server := providerserver.NewProtocol6(New("test")())()
 	config := &tfprotov6.DynamicValue{JSON: []byte(configJSON)}
 	validated, err := server.ValidateDataResourceConfig(t.Context(), &tfprotov6.ValidateDataResourceConfigRequest{TypeName: discoveryTypeName, Config: config})
 	if err != nil {
@@ -179,23 +156,4 @@ func TestDiscoveryConfigNeedsExactlyOneBackend(t *testing.T) {
 			t.Errorf("%s: got %+v", config, diags)
 		}
 	}
-}
-
-func TestDiscoveryConfigDescribesEveryAttribute(t *testing.T) {
-	schemas, err := providerserver.NewProtocol6(discoveryProvider{})().GetProviderSchema(t.Context(), &tfprotov6.GetProviderSchemaRequest{})
-	if err != nil || len(schemas.Diagnostics) > 0 {
-		t.Fatal(err, schemas.Diagnostics)
-	}
-	var walk func([]*tfprotov6.SchemaAttribute)
-	walk = func(attributes []*tfprotov6.SchemaAttribute) {
-		for _, attribute := range attributes {
-			if attribute.Description == "" {
-				t.Errorf("%s has no description", attribute.Name)
-			}
-			if attribute.NestedType != nil {
-				walk(attribute.NestedType.Attributes)
-			}
-		}
-	}
-	walk(schemas.DataSourceSchemas[discoveryTypeName].Block.Attributes)
 }

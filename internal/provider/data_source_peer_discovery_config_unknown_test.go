@@ -20,7 +20,7 @@ func TestAccDiscoveryConfigWithUnknownValues(t *testing.T) {
 	t.Setenv("CHECKPOINT_DISABLE", "1")
 	resource.Test(t, resource.TestCase{
 		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){
-			"rabbitmq": providerserver.NewProtocol6WithError(discoveryProvider{}),
+			"rabbitmq": providerserver.NewProtocol6WithError(New("test")()),
 		},
 		Steps: []resource.TestStep{
 			{
