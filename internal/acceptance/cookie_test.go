@@ -145,7 +145,7 @@ func TestSecretsStayOut(t *testing.T) {
 	nodes := []*lab.Node{running, stopped}
 	s.Env = append(s.Env, "TF_LOG=TRACE", "TF_LOG_PROVIDER=TRACE", "TF_VAR_cookie="+marker+"\r\n")
 	for _, node := range nodes {
-		node.Shell(`nohup sh -c 'while :; do cat /proc/[0-9]*/cmdline | tr "\0" " "; echo; sleep 0.02; done' >/arguments 2>/dev/null &`)
+		node.Shell(`nohup sh -c 'while :; do cat /proc/[0-9]*/cmdline | tr "\0" " "; echo; sleep 0.02; done' >/arguments 2>/dev/null & echo $! >/sampler`)
 	}
 
 	s.scene("a running node and one that never started take a write-only value, and the ephemeral resource reads it back")
@@ -181,6 +181,8 @@ ephemeral "rabbitmq_erlang_cookie" "read" {
 	}
 	keyLine := strings.Split(s.PrivateKey(), "\n")[2]
 	for _, node := range nodes {
+		// The search below has the secrets in its own arguments.
+		node.Shell("kill $(cat /sampler) && sleep 0.5")
 		places["the arguments on "+node.Host] = node.Shell("grep -a erl_call /arguments | sort -u")
 		holders := node.Shell(fmt.Sprintf("grep -rlF -e MARKER-cookie -e %q /arguments /tmp /dev/shm /var/log /var/lib/rabbitmq /home /etc /run 2>/dev/null; true", keyLine))
 		equal(t, "the files with a secret on "+node.Host, holders, node.Install().CookieFile)

@@ -156,3 +156,17 @@ func TestReplicasWaitForAnAbsentMember(t *testing.T) {
 	s.expectReplicas(3, "orders", "events")
 	equal(t, "the journal", d.Eval("rabbit_runtime_parameters:value_global(terraform_cluster_journal)"), "not_found")
 }
+
+// Each member cleans up after a node that stops, and with many queues takes long over it.
+func TestQueuesThatAreDeclaredAgainOutliveTheCleanUp(t *testing.T) {
+	needs(t, "WIDE")
+	s := newStory(t)
+	nodes := s.start(lab.Spec{Layout: lab.Package}, "a", "b", "c")
+	s.declare(nodes)
+	s.Apply()
+	nodes[2].Eval(`[rabbit_amqqueue:declare(rabbit_misc:r(<<"/">>, queue, integer_to_binary(N)), true, false, [], none, <<"test">>)
+		|| N <- lists:seq(1, 500)], ok`)
+	s.declare(nodes[:2], consent(nodes[2]))
+	s.converge()
+	equal(t, "the number of queues", nodes[0].Eval("length(rabbit_amqqueue:list())"), "500")
+}

@@ -11,16 +11,22 @@ import (
 )
 
 var (
-	// These depend on timing, or on which cookie a machine happens to have.
-	unmodelled = regexp.MustCompile(`^(wait|put the stream|set the cookie|recover from \S+ \(metadata: false)`)
+	// Waits, failed tries and these depend on timing, or on which cookie a machine happens to have.
+	unmodelled = regexp.MustCompile(`^([^(]*: |put the stream|set the cookie|recover from \S+ \(metadata: false)`)
 	through    = regexp.MustCompile(` through \S+| \(metadata.*`)
 	moves      = regexp.MustCompile(`^(add|remove) \d+ replicas? .*`)
 )
 
+// startsAgain allows for a boot that fails, as Mnesia's can when all nodes start at once.
+func startsAgain(step string, earlier []string) bool {
+	nodes, starts := strings.CutPrefix(step, "start ")
+	return starts && len(earlier) > 0 && strings.HasPrefix(earlier[len(earlier)-1], "start ") && strings.Contains(earlier[len(earlier)-1], nodes)
+}
+
 func outline(steps []string) []string {
 	var kept []string
 	for _, step := range steps {
-		if !unmodelled.MatchString(step) {
+		if !unmodelled.MatchString(step) && !startsAgain(step, kept) {
 			kept = append(kept, moves.ReplaceAllString(through.ReplaceAllString(step, ""), "move replicas"))
 		}
 	}

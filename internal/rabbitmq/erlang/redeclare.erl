@@ -21,6 +21,10 @@ Redeclare = fun(All) ->
     Current = Members(),
     Unlisted = fun(Nodes) -> Nodes -- Current =:= Nodes end,
     {Due, Waiting} = lists:partition(fun(Lost) -> All orelse Unlisted(element(2, Lost)) end, LostQueues()),
+    %% Each member's monitor deletes the lost node's queues by name, and would take
+    %% a new one with them. It answers once it is done.
+    Due =/= [] andalso rpc:multicall([Node || Node <- Current, lists:member(Node, [node() | nodes()])],
+                                     sys, statistics, [rabbit_node_monitor, get, 60000], 60000),
     Stranded = maps:from_list([{amqqueue:get_name(Record), Record}
                                || Due =/= [], Record <- AllQueues(), Unlisted(Holders(Record))]),
     [begin
