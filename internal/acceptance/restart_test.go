@@ -9,8 +9,10 @@ import (
 	"terraform-provider-rabbitmq/internal/lab"
 )
 
+const isDrained = "rabbit_maintenance:is_being_drained_local_read(node())"
+
 func drained(node *lab.Node) bool {
-	return node.Eval("rabbit_maintenance:is_being_drained_local_read(node())") == "true"
+	return node.Eval(isDrained) == "true"
 }
 
 func TestRollingRestart(t *testing.T) { onKhepriFirst(t, rollingRestart) }
@@ -46,7 +48,11 @@ func rollingRestart(t *testing.T, spec lab.Spec) {
 	s.declare(nodes, `restart_triggers = { config = "2" }`)
 	s.expect(s.Plan(), 2, "Queues pause while their node is away", `"pair"`)
 	apply := s.during("drain rabbit@b")
-	s.eventually("the node is drained", func() bool { return drained(b) || s.timesLogged("restart rabbit@b") > 0 })
+	s.eventually("the node is drained", func() bool {
+		// It may be stopping already.
+		answer, _ := b.TryEval(isDrained)
+		return answer == "true" || s.timesLogged("restart rabbit@b") > 0
+	})
 	apply.Kill()
 	first := incarnation(a)
 	s.converge()
