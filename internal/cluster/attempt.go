@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/pause"
-	"terraform-provider-rabbitmq/internal/transport"
 )
 
 // maxAttempts bounds the repeats of a step, whatever it reported (rule 6).
@@ -39,7 +39,7 @@ func (r *run) attempt(ctx context.Context, step Step) []Finding {
 		r.after(step)
 	case errors.As(r.failure, &refused):
 		return refused
-	case transport.IsPermanent(r.failure):
+	case broker.IsPermanent(r.failure):
 		return []Finding{r.gaveUp(label)}
 	default:
 		r.progress(fmt.Sprintf("%s: %v", label, r.failure))

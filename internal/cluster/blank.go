@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // stock reads inventories, and remembers whether one was missing. Inventories
@@ -16,16 +16,16 @@ type stock struct {
 	wanted bool
 }
 
-func (s *stock) of(name Name) *rabbitmq.Inventory {
+func (s *stock) of(name Name) *broker.Inventory {
 	if inventory := s.world[name].Inventory; inventory != nil {
 		return inventory
 	}
 	s.wanted = true
-	return &rabbitmq.Inventory{}
+	return &broker.Inventory{}
 }
 
 // shared returns the inventory that has the side's queues and definitions.
-func (s *stock) shared(its side) *rabbitmq.Inventory {
+func (s *stock) shared(its side) *broker.Inventory {
 	for _, name := range its.nodes {
 		if inventory := s.world[name].Inventory; inventory != nil && inventory.Queues != nil {
 			return inventory
@@ -56,7 +56,7 @@ func (s *stock) contents(name Name, its, survivor side) []string {
 
 func (s *stock) ownDefinitions(its, survivor side) []string {
 	kept := map[string]bool{}
-	key := func(d rabbitmq.Definition) string { return fmt.Sprint(string(d.Label), d.Digest) }
+	key := func(d broker.Definition) string { return fmt.Sprint(string(d.Label), d.Digest) }
 	for _, definition := range s.shared(survivor).Definitions {
 		kept[key(definition)] = true
 	}
@@ -89,13 +89,13 @@ func (s *stock) describeSide(its, other side) string {
 	return fmt.Sprintf("The side of %s holds:%s", its.nodes, bullets(items))
 }
 
-func withMessages(queue rabbitmq.Queue, replica rabbitmq.Replica) string {
+func withMessages(queue broker.Queue, replica broker.Replica) string {
 	if replica.Messages == nil {
 		return queue.String() + ", with messages that cannot be counted now"
 	}
 	return fmt.Sprintf("%s, with %s", queue, count(*replica.Messages, "message"))
 }
 
-func sortedQueues(queues []rabbitmq.Queue) []rabbitmq.Queue {
-	return slices.SortedFunc(slices.Values(queues), func(a, b rabbitmq.Queue) int { return strings.Compare(string(a.ID), string(b.ID)) })
+func sortedQueues(queues []broker.Queue) []broker.Queue {
+	return slices.SortedFunc(slices.Values(queues), func(a, b broker.Queue) int { return strings.Compare(string(a.ID), string(b.ID)) })
 }

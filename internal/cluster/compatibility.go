@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/go-version"
+	"terraform-provider-rabbitmq/internal/broker"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"github.com/hashicorp/go-version"
 )
 
 // checkCompatible names what would make a join fail, before anything is erased.
@@ -32,17 +32,17 @@ func (p *planner) checkCompatible(name Name) {
 	p.canTakeCookie(name)
 }
 
-func flagConflicts(joiner, cluster rabbitmq.Observation) []string {
+func flagConflicts(joiner, cluster broker.Observation) []string {
 	if joiner.Flags == nil || cluster.Flags == nil {
 		return nil
 	}
-	flags := func(of rabbitmq.Observation, test func(string, rabbitmq.Flag) bool) []string {
+	flags := func(of broker.Observation, test func(string, broker.Flag) bool) []string {
 		return slices.DeleteFunc(slices.Sorted(maps.Keys(of.Flags)), func(name string) bool {
 			return !of.Flags[name].Core || !test(name, of.Flags[name])
 		})
 	}
-	unknownTo := func(other rabbitmq.Observation) func(string, rabbitmq.Flag) bool {
-		return func(name string, flag rabbitmq.Flag) bool {
+	unknownTo := func(other broker.Observation) func(string, broker.Flag) bool {
+		return func(name string, flag broker.Flag) bool {
 			_, supported := other.Flags[name]
 			return flag.Enabled && !supported
 		}
@@ -51,10 +51,10 @@ func flagConflicts(joiner, cluster rabbitmq.Observation) []string {
 	if names := flags(cluster, unknownTo(joiner)); len(names) > 0 {
 		reasons = append(reasons, "it is too old for the cluster's feature flags "+strings.Join(names, ", ")+": upgrade it")
 	}
-	required := flags(joiner, func(name string, flag rabbitmq.Flag) bool {
-		return flag.Stability == rabbitmq.Required && !cluster.Flags[name].Enabled
+	required := flags(joiner, func(name string, flag broker.Flag) bool {
+		return flag.Stability == broker.Required && !cluster.Flags[name].Enabled
 	})
-	if slices.Contains(required, rabbitmq.KhepriFlag) {
+	if slices.Contains(required, broker.KhepriFlag) {
 		reasons = append(reasons, "it runs only on Khepri, so joining would migrate the cluster from Mnesia as a side effect: enable "+
 			"khepri_db on the cluster first")
 	}
@@ -77,7 +77,7 @@ func olderThan(one, other string) bool {
 }
 
 func (p *planner) checkRAM(name Name) bool {
-	if p.goal.RAM[name] && p.anchor().Store == rabbitmq.Khepri {
+	if p.goal.RAM[name] && p.anchor().Store == broker.Khepri {
 		p.block(found(NoRAMNodes, name, "%s has ram = true, and the cluster runs on Khepri, where every node is a disc node. Remove "+
 			"the setting.", name))
 		return false

@@ -3,7 +3,7 @@ package cluster
 import (
 	"slices"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // CookieGoal is one cookie on all of some nodes.
@@ -13,13 +13,13 @@ type CookieGoal struct {
 	Former Names
 	// Value is the cookie that the nodes must get. It is zero when they keep
 	// theirs, or get Fresh.
-	Value rabbitmq.Cookie
+	Value broker.Cookie
 	// Rotate asks for a cookie other than the recorded one.
 	Rotate bool
 	// Fresh is a new random cookie, used if one is called for.
-	Fresh rabbitmq.Cookie
+	Fresh broker.Cookie
 	// Recorded recognises the cookie in state. It is nil before the first apply.
-	Recorded func(rabbitmq.Cookie) bool
+	Recorded func(broker.Cookie) bool
 
 	// These mean what they do in Goal.
 	Maintenance Names
@@ -97,7 +97,7 @@ func (p *planner) planCookie(goal CookieGoal) {
 func (w World) settling(name Name) bool {
 	node := w[name]
 	seeksPeers := len(node.Members) > 1 || node.Discovery.Dynamic || len(node.Discovery.Nodes) > 0
-	return w.in(rabbitmq.Starting, rabbitmq.Stopping)(name) || node.Phase == rabbitmq.Booting && !seeksPeers
+	return w.in(broker.Starting, broker.Stopping)(name) || node.Phase == broker.Booting && !seeksPeers
 }
 
 func (p *planner) awaitMachine(name Name, rotating bool) {
@@ -114,7 +114,7 @@ func (p *planner) awaitMachine(name Name, rotating bool) {
 }
 
 // hasCookie reports whether a node has cookie now and after a restart.
-func (w World) hasCookie(name Name, cookie rabbitmq.Cookie) bool {
+func (w World) hasCookie(name Name, cookie broker.Cookie) bool {
 	node := w[name]
 	if node.Host == nil {
 		return false
@@ -125,7 +125,7 @@ func (w World) hasCookie(name Name, cookie rabbitmq.Cookie) bool {
 }
 
 // cookieObstacle says what would undo or prevent giving a node cookie.
-func (w World) cookieObstacle(name Name, cookie rabbitmq.Cookie) (Finding, bool) {
+func (w World) cookieObstacle(name Name, cookie broker.Cookie) (Finding, bool) {
 	switch node := w[name]; {
 	case node.CookieOverride != nil && node.CookieOverride.Cookie != cookie:
 		return found(CookieBlocked, name, "%s takes its cookie from %s, which wins over the file and would undo the change at its next "+
@@ -140,7 +140,7 @@ func (w World) cookieObstacle(name Name, cookie rabbitmq.Cookie) (Finding, bool)
 
 // checkWholeCluster refuses to take a member's cookie away from members that
 // this run cannot give the new one.
-func (p *planner) checkWholeCluster(name Name, cookie rabbitmq.Cookie, goal CookieGoal) {
+func (p *planner) checkWholeCluster(name Name, cookie broker.Cookie, goal CookieGoal) {
 	node := p.world[name]
 	others := Names(node.Members).Without(name)
 	hasIt := func(member Name) bool {

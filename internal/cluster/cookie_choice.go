@@ -3,26 +3,26 @@ package cluster
 import (
 	"slices"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // cookiesOf returns a node's cookies, the one in force first.
-func (w World) cookiesOf(name Name) []rabbitmq.Cookie {
-	cookies := []rabbitmq.Cookie{w[name].LiveCookie}
+func (w World) cookiesOf(name Name) []broker.Cookie {
+	cookies := []broker.Cookie{w[name].LiveCookie}
 	if override := w[name].CookieOverride; override != nil {
 		cookies = append(cookies, override.Cookie)
 	}
 	if host := w[name].Host; host != nil {
 		cookies = append(cookies, host.CookieFile.Cookie)
 	}
-	return slices.DeleteFunc(cookies, rabbitmq.Cookie.IsZero)
+	return slices.DeleteFunc(cookies, broker.Cookie.IsZero)
 }
 
-func (p *planner) chooseCookie(goal CookieGoal, sides []side) rabbitmq.Cookie {
+func (p *planner) chooseCookie(goal CookieGoal, sides []side) broker.Cookie {
 	if !goal.Value.IsZero() {
 		return goal.Value
 	}
-	var staged, held, inForce []rabbitmq.Cookie
+	var staged, held, inForce []broker.Cookie
 	clustered := goal.Nodes.Where(func(name Name) bool { return len(p.world[name].Members) > 1 })
 	if len(sides) > 0 && len(sides[0].members) > 1 {
 		clustered = sides[0].nodes
@@ -40,7 +40,7 @@ func (p *planner) chooseCookie(goal CookieGoal, sides []side) rabbitmq.Cookie {
 
 	shared := len(inForce) == len(goal.Nodes) && len(slices.Compact(slices.Clone(inForce))) == 1
 	// Nodes that cannot be asked, or that are still finding each other, may be a cluster.
-	mayBeCluster := shared && len(goal.Nodes) > 1 && len(goal.Nodes.Where(p.world.in(rabbitmq.Running))) < len(goal.Nodes)
+	mayBeCluster := shared && len(goal.Nodes) > 1 && len(goal.Nodes.Where(p.world.in(broker.Running))) < len(goal.Nodes)
 	pinned := shared && p.world[goal.Nodes[0]].CookieOverride != nil
 	if goal.Recorded != nil && !goal.Rotate {
 		if i := slices.IndexFunc(held, goal.Recorded); i >= 0 {
@@ -48,7 +48,7 @@ func (p *planner) chooseCookie(goal CookieGoal, sides []side) rabbitmq.Cookie {
 		}
 		// With the recorded cookie out of reach, only a cluster can say what replaced it.
 		if len(clustered) == 0 && len(goal.Nodes.Where(func(name Name) bool { return p.world[name].Host == nil })) > 0 {
-			return rabbitmq.Cookie{}
+			return broker.Cookie{}
 		}
 	}
 	if !goal.Rotate && (len(clustered) > 0 || mayBeCluster || pinned) {
@@ -63,9 +63,9 @@ func (p *planner) chooseCookie(goal CookieGoal, sides []side) rabbitmq.Cookie {
 	return goal.Fresh
 }
 
-func commonest(cookies []rabbitmq.Cookie) rabbitmq.Cookie {
-	var best rabbitmq.Cookie
-	votes := map[rabbitmq.Cookie]int{}
+func commonest(cookies []broker.Cookie) broker.Cookie {
+	var best broker.Cookie
+	votes := map[broker.Cookie]int{}
 	for _, cookie := range cookies {
 		if votes[cookie]++; votes[cookie] > votes[best] {
 			best = cookie

@@ -16,7 +16,7 @@ func (p *planner) planCoordinatorRepair() bool {
 	}
 	members := Names(p.world[hosts[0]].CoordinatorMembers)
 	lost := members.Where(p.working().Has).Where(p.goal.Nodes.Has).Where(func(name Name) bool { return !p.world[name].RunsCoordinator })
-	if hosts.isMajorityOf(members) && !p.goal.KeepMembers && len(lost.Where(func(name Name) bool { return p.task(TaskRepair, name) })) > 0 {
+	if hosts.IsMajorityOf(members) && !p.goal.KeepMembers && len(lost.Where(func(name Name) bool { return p.task(TaskRepair, name) })) > 0 {
 		p.step(ResizeCoordinator{hosts[0], lost.Without(p.held...)})
 	}
 	return true

@@ -3,7 +3,7 @@ package cluster
 import (
 	"slices"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // wakeLeavers brings back a leaver whose vote or only replica is needed to
@@ -13,11 +13,11 @@ func (p *planner) wakeLeavers() bool {
 	for _, name := range p.leavers.Where(p.cluster.members.Has).Without(p.working()...).Without(p.strangers...).Without(p.held...) {
 		needed := slices.ContainsFunc(p.groups(), func(g group) bool {
 			givenUp := g.queue != nil && len(g.members.Without(p.goal.Consent.Where(p.leavers.Has)...)) == 0
-			mnesia := g.label == p.store().label && p.anchor().Store == rabbitmq.Mnesia
-			return g.members.Has(name) && !g.online.isMajorityOf(g.members) && !givenUp && !mnesia
+			mnesia := g.label == p.store().label && p.anchor().Store == broker.Mnesia
+			return g.members.Has(name) && !g.online.IsMajorityOf(g.members) && !givenUp && !mnesia
 		})
 		switch {
-		case p.world.in(rabbitmq.Starting, rabbitmq.Booting, rabbitmq.Stopping)(name):
+		case p.world.in(broker.Starting, broker.Booting, broker.Stopping)(name):
 			if p.task(TaskForget, name) {
 				p.wait(patience, found(WaitsForPeers, name, "%s is %s, and cannot be forgotten until it runs or has stopped.", name, p.world.phase(name)))
 			}
@@ -35,7 +35,7 @@ func (p *planner) wakeLeavers() bool {
 
 // livesAloneOn lists the queues that cannot outlive a node's data.
 func (p *planner) livesAloneOn(name Name) []string {
-	var held map[rabbitmq.QueueID]rabbitmq.Replica
+	var held map[broker.QueueID]broker.Replica
 	if p.up.Has(name) {
 		held = p.stock.of(name).Replicas
 	}
@@ -50,7 +50,7 @@ func (p *planner) livesAloneOn(name Name) []string {
 		replica := held[queue.ID]
 		switch {
 		case !slices.Contains(queue.Nodes, name) || queue.Exclusive:
-		case queue.Kind != rabbitmq.Classic:
+		case queue.Kind != broker.Classic:
 			if len(Names(queue.Nodes).Where(doomed)) == len(queue.Nodes) {
 				items = append(items, withMessages(queue, replica))
 			}
@@ -106,7 +106,7 @@ func (p *planner) planDepartures(names Names) {
 		return
 	}
 	for _, g := range []group{p.store(), p.coordinator()} {
-		if rest := g.members.Without(name); p.up.Has(name) && g.members.Has(name) && !g.serving.isMajorityOf(rest) {
+		if rest := g.members.Without(name); p.up.Has(name) && g.members.Has(name) && !g.serving.IsMajorityOf(rest) {
 			p.wait(patience, found(NoMajority, name, "Without %s, %s would have %d of %d replicas serving. Bring back %s.",
 				name, g.label, len(g.serving.Without(name)), len(rest), rest.Without(g.serving...)))
 			return
@@ -123,7 +123,7 @@ func (p *planner) planDepartures(names Names) {
 			"on_destroy = \"abandon\".", name))
 		return
 	}
-	p.step(Forget{through[0], rabbitmq.Removal{
+	p.step(Forget{through[0], broker.Removal{
 		Leaver:   name,
 		Consent:  p.goal.Consent.Has(name),
 		Doomed:   p.goal.Consent.Without(name).Where(p.gone),

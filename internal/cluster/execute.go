@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/pause"
 	"terraform-provider-rabbitmq/internal/rabbitmq"
 )
@@ -43,7 +44,7 @@ func (r *run) execute(ctx context.Context, step Step) error {
 		if err := node(s.Node).Recover(ctx, s.Recovery); err != nil {
 			return err
 		}
-		return r.awaitPhase(ctx, s.Node, "finish its boot", func(phase rabbitmq.Phase) bool { return phase == rabbitmq.Running })
+		return r.awaitPhase(ctx, s.Node, "finish its boot", func(phase broker.Phase) bool { return phase == broker.Running })
 	case Drain:
 		if s.Briefly {
 			r.drained = r.drained.With(s.Node)
@@ -72,7 +73,7 @@ func (r *run) execute(ctx context.Context, step Step) error {
 }
 
 func (r *run) start(ctx context.Context, name Name) error {
-	if r.seen.world.phase(name) == rabbitmq.Stopped {
+	if r.seen.world.phase(name) == broker.Stopped {
 		return r.seen.access[name].StartApp(ctx)
 	}
 	return r.startService(ctx, name)
@@ -82,10 +83,10 @@ func (r *run) startService(ctx context.Context, name Name) error {
 	if err := r.fleet.Nodes[name].StartService(ctx); err != nil {
 		return err
 	}
-	return r.awaitPhase(ctx, name, "start", func(phase rabbitmq.Phase) bool { return phase != rabbitmq.Down })
+	return r.awaitPhase(ctx, name, "start", func(phase broker.Phase) bool { return phase != broker.Down })
 }
 
-func (r *run) awaitPhase(ctx context.Context, name Name, verb string, reached func(rabbitmq.Phase) bool) error {
+func (r *run) awaitPhase(ctx context.Context, name Name, verb string, reached func(broker.Phase) bool) error {
 	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); {
 		if reached(observe(ctx, r.seen.access[name]).Phase) {
 			return nil
@@ -139,13 +140,13 @@ func (r *run) erase(ctx context.Context, s Erase) error {
 	if err := r.checkPaths(ctx, s.Paths); err != nil {
 		return err
 	}
-	r.stopped = r.stopped.With(s.Paths.Joiners.Where(s.nodes().Has).Where(r.seen.world.in(rabbitmq.Running))...)
-	sides := map[Name]rabbitmq.Erasure{}
+	r.stopped = r.stopped.With(s.Paths.Joiners.Where(s.nodes().Has).Where(r.seen.world.in(broker.Running))...)
+	sides := map[Name]broker.Erasure{}
 	for _, side := range s.Sides {
 		sides[side.Nodes[0]] = side
 	}
-	copies, err := gather(NamesOf(sides), func(name Name) (map[Name]string, error) { return r.seen.access[name].Erase(ctx, sides[name]) })
-	for _, first := range NamesOf(sides) {
+	copies, err := gather(broker.NamesOf(sides), func(name Name) (map[Name]string, error) { return r.seen.access[name].Erase(ctx, sides[name]) })
+	for _, first := range broker.NamesOf(sides) {
 		for _, name := range sides[first].Consented {
 			r.noteCopy(name, copies[first][name])
 		}

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // planFlags enables, one at a time, the stable flags that every member supports.
@@ -26,9 +26,9 @@ func (w World) pendingFlags(cluster side) []string {
 	pending := slices.DeleteFunc(slices.Sorted(maps.Keys(w[cluster.anchor].Flags)), func(flag string) bool {
 		return w[cluster.anchor].Flags[flag].Enabled || slices.ContainsFunc(cluster.nodes, func(name Name) bool {
 			stability := w[name].Flags[flag].Stability
-			return stability != rabbitmq.Stable && stability != rabbitmq.Required
+			return stability != broker.Stable && stability != broker.Required
 		})
 	})
-	slices.SortStableFunc(pending, func(a, b string) int { return last(a == rabbitmq.KhepriFlag) - last(b == rabbitmq.KhepriFlag) })
+	slices.SortStableFunc(pending, func(a, b string) int { return last(a == broker.KhepriFlag) - last(b == broker.KhepriFlag) })
 	return pending
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/rabbitmq"
 )
 
@@ -18,7 +19,7 @@ type Fleet struct {
 
 // preview is a plan that changes nothing. What another run is half-way through
 // is no ground for a refusal.
-func (f Fleet) preview(ctx context.Context, avoid Names, plan func(World) Outcome, hints ...rabbitmq.Cookie) Outcome {
+func (f Fleet) preview(ctx context.Context, avoid Names, plan func(World) Outcome, hints ...broker.Cookie) Outcome {
 	s := f.survey(ctx, hints...)
 	outcome := s.decide(ctx, avoid, plan)
 	if finding, locked := s.world.lockedByOther(""); locked && len(outcome.Refusals)+len(outcome.Tasks) > 0 {
@@ -50,12 +51,12 @@ func (f Fleet) Report(ctx context.Context) (Report, error) {
 
 // Cookie returns the recorded cookie or, if recorded is nil, the one that most
 // of the nodes run with.
-func (f Fleet) Cookie(ctx context.Context, recorded func(rabbitmq.Cookie) bool) (rabbitmq.Cookie, error) {
+func (f Fleet) Cookie(ctx context.Context, recorded func(broker.Cookie) bool) (broker.Cookie, error) {
 	f.Recent = nil
 	world := f.survey(ctx).world
-	var cookies []rabbitmq.Cookie
+	var cookies []broker.Cookie
 	var problems []string
-	for _, name := range NamesOf(f.Nodes) {
+	for _, name := range broker.NamesOf(f.Nodes) {
 		if own := world.cookiesOf(name); len(own) > 0 {
 			cookies = append(cookies, own[0])
 		} else if finding, _ := world.trouble(name); finding.Title != "" {
@@ -65,17 +66,17 @@ func (f Fleet) Cookie(ctx context.Context, recorded func(rabbitmq.Cookie) bool) 
 		}
 	}
 	if len(cookies) == 0 {
-		return rabbitmq.Cookie{}, fmt.Errorf("no node gave its cookie:%s", bullets(problems))
+		return broker.Cookie{}, fmt.Errorf("no node gave its cookie:%s", bullets(problems))
 	}
 	if recorded != nil {
 		if i := slices.IndexFunc(cookies, recorded); i >= 0 {
 			return cookies[i], nil
 		}
-		return rabbitmq.Cookie{}, errors.New("no node has the cookie of that fingerprint: apply the cookie resource alone first, with -target")
+		return broker.Cookie{}, errors.New("no node has the cookie of that fingerprint: apply the cookie resource alone first, with -target")
 	}
 	cookie := commonest(cookies)
-	if others := slices.DeleteFunc(slices.Clone(cookies), func(c rabbitmq.Cookie) bool { return c == cookie }); 2*len(others) >= len(cookies) {
-		return cookie, fmt.Errorf("the cookies of %s differ, and none has a majority", NamesOf(f.Nodes))
+	if others := slices.DeleteFunc(slices.Clone(cookies), func(c broker.Cookie) bool { return c == cookie }); 2*len(others) >= len(cookies) {
+		return cookie, fmt.Errorf("the cookies of %s differ, and none has a majority", broker.NamesOf(f.Nodes))
 	}
 	return cookie, nil
 }

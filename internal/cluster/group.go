@@ -1,14 +1,12 @@
 package cluster
 
-import (
-	"terraform-provider-rabbitmq/internal/rabbitmq"
-)
+import "terraform-provider-rabbitmq/internal/broker"
 
 // group is anything that needs a majority of its replicas.
 type group struct {
 	label string
 	// queue is nil for the metadata store and the stream coordinator.
-	queue   *rabbitmq.Queue
+	queue   *broker.Queue
 	members Names
 	// online replicas run; serving ones also vote and have caught up.
 	online, serving Names
@@ -19,10 +17,10 @@ type group struct {
 // working are the members that are up and not drained.
 func (p *planner) working() Names { return p.up.Without(p.anchor().Drained...) }
 
-func (p *planner) newGroup(label string, members, among Names, replica func(*rabbitmq.Inventory) rabbitmq.Replica) group {
+func (p *planner) newGroup(label string, members, among Names, replica func(*broker.Inventory) broker.Replica) group {
 	g := group{label: label, members: members.With()}
 	for _, name := range among {
-		if held := replica(p.stock.of(name)); held.State == rabbitmq.Leader && members.Has(name) {
+		if held := replica(p.stock.of(name)); held.State == broker.Leader && members.Has(name) {
 			g.members, g.leader = g.members.With(held.Members...), name
 		}
 	}
@@ -38,7 +36,7 @@ func (p *planner) newGroup(label string, members, among Names, replica func(*rab
 	return g
 }
 
-func (p *planner) catalog() []rabbitmq.Queue { return p.stock.shared(p.cluster).Queues }
+func (p *planner) catalog() []broker.Queue { return p.stock.shared(p.cluster).Queues }
 
 // replicated returns the quorum queues and streams.
 func (p *planner) replicated() []group {
@@ -48,10 +46,10 @@ func (p *planner) replicated() []group {
 	p.queues = []group{}
 	working := p.working()
 	for _, queue := range sortedQueues(p.catalog()) {
-		if queue.Kind == rabbitmq.Classic {
+		if queue.Kind == broker.Classic {
 			continue
 		}
-		g := p.newGroup(queue.String(), queue.Nodes, working, func(i *rabbitmq.Inventory) rabbitmq.Replica { return i.Replicas[queue.ID] })
+		g := p.newGroup(queue.String(), queue.Nodes, working, func(i *broker.Inventory) broker.Replica { return i.Replicas[queue.ID] })
 		g.queue = &queue
 		p.queues = append(p.queues, g)
 	}
@@ -62,16 +60,16 @@ func (p *planner) replicated() []group {
 func (p *planner) coordinator() group {
 	var members Names
 	for _, name := range p.up {
-		if members == nil || p.stock.of(name).Coordinator.State == rabbitmq.Leader {
+		if members == nil || p.stock.of(name).Coordinator.State == broker.Leader {
 			members = p.world[name].CoordinatorMembers
 		}
 	}
-	return p.newGroup("the stream coordinator", members, p.up, func(i *rabbitmq.Inventory) rabbitmq.Replica { return i.Coordinator })
+	return p.newGroup("the stream coordinator", members, p.up, func(i *broker.Inventory) broker.Replica { return i.Coordinator })
 }
 
 func (p *planner) store() group {
-	if p.anchor().Store == rabbitmq.Khepri {
-		return p.newGroup("the metadata store", p.cluster.members, p.up, func(i *rabbitmq.Inventory) rabbitmq.Replica { return i.Store })
+	if p.anchor().Store == broker.Khepri {
+		return p.newGroup("the metadata store", p.cluster.members, p.up, func(i *broker.Inventory) broker.Replica { return i.Store })
 	}
 	return group{label: "the metadata store", members: p.cluster.members, online: p.up, serving: p.up}
 }

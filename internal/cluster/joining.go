@@ -4,7 +4,7 @@ import (
 	"path"
 	"slices"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // checkOutsiders judges the sides that must be erased, and returns those that may be.
@@ -74,8 +74,8 @@ func (p *planner) judge(its, survivor side) bool {
 	return allowed
 }
 
-func (p *planner) erasure(its side) rabbitmq.Erasure {
-	return rabbitmq.Erasure{
+func (p *planner) erasure(its side) broker.Erasure {
+	return broker.Erasure{
 		Nodes:     its.nodes,
 		Consented: its.nodes.Where(p.goal.Consent.Has),
 		Defined:   len(p.stock.shared(its).Definitions),
@@ -122,12 +122,12 @@ func (p *planner) planJoins(joiners Names) {
 	}
 }
 
-func (p *planner) stagedEverywhere() rabbitmq.Cookie {
-	var staged rabbitmq.Cookie
+func (p *planner) stagedEverywhere() broker.Cookie {
+	var staged broker.Cookie
 	for _, name := range p.cluster.members {
 		host := p.world[name].Host
 		if host == nil || !p.up.Has(name) || host.CookieFile.Staged.IsZero() || !staged.IsZero() && host.CookieFile.Staged != staged {
-			return rabbitmq.Cookie{}
+			return broker.Cookie{}
 		}
 		staged = host.CookieFile.Staged
 	}
@@ -139,7 +139,7 @@ func (p *planner) pointOutOldData(name Name) {
 		return
 	}
 	for _, dir := range p.world[name].Host.OtherData {
-		if old := Name(path.Base(dir)); !p.goal.Nodes.Has(old) && p.world.phase(old) != rabbitmq.Running {
+		if old := Name(path.Base(dir)); !p.goal.Nodes.Has(old) && p.world.phase(old) != broker.Running {
 			p.warn(found(OldData, name, "The machine of %s has the data directory of %s, at %s. A node that changes its name starts "+
 				"blank. The directory is left as it is; to get its messages back, start a node under the old name.", name, old, dir))
 		}

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // Journal holds what the next run could not work out again if this one were
@@ -19,7 +19,7 @@ type Growth struct {
 	// MinReplicas is 0 in the remainder of a change that ended while a member was away.
 	MinReplicas int `json:"min_replicas"`
 	// Had gives the size of each queue that is owed more than that.
-	Had map[rabbitmq.QueueID]int `json:"had,omitempty"`
+	Had map[broker.QueueID]int `json:"had,omitempty"`
 }
 
 // Roll is a rolling restart.

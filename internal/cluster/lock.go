@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/pause"
 	"terraform-provider-rabbitmq/internal/rabbitmq"
 )
@@ -27,7 +28,7 @@ type lock struct {
 }
 
 func (w World) lockedByOther(token string) (Finding, bool) {
-	for _, name := range NamesOf(w) {
+	for _, name := range broker.NamesOf(w) {
 		if holder := w[name].Lock; holder != "" && holder != token {
 			return found(Busy, "", "Another run holds the cluster's lock, on %s. The lock of a run that was killed ends within %s.", name, lease), true
 		}
@@ -37,7 +38,7 @@ func (w World) lockedByOther(token string) (Finding, bool) {
 
 // missing returns the VMs that answer and do not hold the lock.
 func (l *lock) missing(world World) Names {
-	return NamesOf(world).Where(func(name Name) bool { return world.phase(name).Answers() && world[name].Lock != l.token })
+	return broker.NamesOf(world).Where(func(name Name) bool { return world.phase(name).Answers() && world[name].Lock != l.token })
 }
 
 // take reports whether every one of the nodes now holds the lock.
@@ -73,7 +74,7 @@ func (l *lock) tell(ctx context.Context, limit time.Duration, call func(context.
 	l.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	each(NamesOf(held), func(name Name) error { return call(ctx, held[name]) })
+	each(broker.NamesOf(held), func(name Name) error { return call(ctx, held[name]) })
 }
 
 // keep renews the lock until ctx ends.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/transport"
 )
 
@@ -31,13 +31,13 @@ func (w World) trouble(name Name) (finding Finding, lasting bool) {
 	case node.AnswersAs != "":
 		return found(WrongNode, name, "The machine given for %s runs %s. Correct the address, or use the name that the node has: "+
 			"it is case-sensitive, and a short name differs from a long one.", name, node.AnswersAs), true
-	case node.Phase == rabbitmq.LockedOut:
+	case node.Phase == broker.LockedOut:
 		return found(LockedOut, name, "%s runs, but accepts neither the cookie in %s nor that of another node (%v). If the file "+
 			"changed after the node started, restart its service. If it uses TLS or IPv6 for distribution, give its CLI the same "+
 			"settings, in rabbitmq-env.conf or in env.", name, node.Host.CookieFile.Path, node.Problem), true
 	case node.Problem != nil:
 		return found(Unreachable, name, "%s: %v. Nothing is removed for being unreachable; if the machine is gone for good, take it "+
-			"out of the configuration.", name, node.Problem), transport.IsPermanent(node.Problem)
+			"out of the configuration.", name, node.Problem), broker.IsPermanent(node.Problem)
 	}
 	return Finding{}, false
 }
@@ -53,7 +53,7 @@ func (w World) patienceWith(name Name) time.Duration {
 
 // job finds a command that still runs, which is waited for and not repeated.
 func (w World) job() (Finding, bool) {
-	for _, name := range NamesOf(w) {
+	for _, name := range broker.NamesOf(w) {
 		if label := w[name].Job; label != "" {
 			return found(Busy, name, "%s still runs %s.", name, label), true
 		}
@@ -66,22 +66,22 @@ func (p *planner) await(name Name) {
 	var finding Finding
 	var limit time.Duration
 	switch node := p.world[name]; p.world.phase(name) {
-	case rabbitmq.Unreachable:
+	case broker.Unreachable:
 		if finding, _ = p.world.trouble(name); finding.Title == "" {
 			finding = found(Unreachable, name, "%s is not known yet.", name)
 			p.stepIfInScope(name, Wait{Finding: finding})
 			return
 		}
 		limit = p.world.patienceWith(name)
-	case rabbitmq.Paused:
+	case broker.Paused:
 		finding, limit = found(Partitioned, name, "%s has paused itself because of a partition, and resumes when that ends.", name), patience
-	case rabbitmq.Down:
+	case broker.Down:
 		if node.Host.Controllable {
 			return
 		}
 		finding, limit = found(CannotControl, name, "%s does not run, and its machine has neither systemd nor RabbitMQ's init "+
 			"script. Start it, or set its start_command and stop_command.", name), patience
-	case rabbitmq.Starting, rabbitmq.Stopping, rabbitmq.Booting:
+	case broker.Starting, broker.Stopping, broker.Booting:
 		finding = found(WaitsForPeers, name, "%s is %s.", name, node.Phase)
 		if awaited := p.awaited(name); len(awaited) > 0 && len(p.up) == 0 {
 			finding.Detail = fmt.Sprintf("%s is booting, and waits for %s (%s). It keeps its data. Bring them back. If they are gone "+
@@ -106,12 +106,12 @@ func (p *planner) stepIfInScope(name Name, step Step) {
 // awaited are the members that a booting node has not found.
 func (p *planner) awaited(name Name) Names {
 	return Names(p.world[name].Members).Without(name).Where(func(peer Name) bool {
-		return !p.world.in(rabbitmq.Booting, rabbitmq.Running)(peer) || !Names(p.world[peer].Members).Has(name)
+		return !p.world.in(broker.Booting, broker.Running)(peer) || !Names(p.world[peer].Members).Has(name)
 	})
 }
 
-func bootWait(store rabbitmq.Store) string {
-	if store == rabbitmq.Khepri {
+func bootWait(store broker.Store) string {
+	if store == broker.Khepri {
 		return "Khepri needs a majority to elect a leader"
 	}
 	return "timeout_waiting_for_tables: Mnesia needs the node that stopped last"

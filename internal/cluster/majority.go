@@ -3,20 +3,20 @@ package cluster
 import (
 	"fmt"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // hasQuorum reports whether the cluster can take a change. Mnesia needs no
 // votes, only the certainty that no other side is taking changes too.
 func (p *planner) hasQuorum() bool {
-	if p.up.isMajorityOf(p.cluster.members) {
+	if p.up.IsMajorityOf(p.cluster.members) {
 		return true
 	}
 	missing := p.cluster.members.Without(p.up...).Without(p.strangers...)
 	if p.goal.AllowMajorityChange || p.goal.RecoverFrom != "" {
 		missing = missing.Without(p.leavers...)
 	}
-	return p.anchor().Store == rabbitmq.Mnesia && len(missing) == 0
+	return p.anchor().Store == broker.Mnesia && len(missing) == 0
 }
 
 func (p *planner) checkQuorum() bool {
@@ -46,7 +46,7 @@ func (p *planner) checkKeptMajority(members Names, queues []group) {
 	var short []string
 	for _, g := range append([]group{{label: "the cluster", members: members}}, queues...) {
 		givenUp := g.queue != nil && len(g.members.Without(p.goal.Consent.Where(touched.Has)...)) == 0
-		if len(g.members.Where(touched.Has)) > 0 && !kept.isMajorityOf(g.members) && !givenUp {
+		if len(g.members.Where(touched.Has)) > 0 && !kept.IsMajorityOf(g.members) && !givenUp {
 			short = append(short, fmt.Sprintf("%s keeps %d of %d", g.label, len(kept.Where(g.members.Has)), len(g.members)))
 		}
 	}

@@ -3,7 +3,7 @@ package cluster
 import (
 	"slices"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // planMembership checks every guard, and then orders the work: dead members go
@@ -11,7 +11,7 @@ import (
 // move; and only then do running members leave, one at a time.
 func (p *planner) planMembership() bool {
 	outside := p.goal.Nodes.Without(p.cluster.nodes...).Where(func(name Name) bool {
-		return !p.resting(name) && (p.world.phase(name) == rabbitmq.Running || p.world.erased(name))
+		return !p.resting(name) && (p.world.phase(name) == broker.Running || p.world.erased(name))
 	})
 	if p.goal.KeepMembers {
 		for _, name := range outside {

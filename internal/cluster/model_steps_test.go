@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // run does to the model what a step does to nodes. It fails where the step
@@ -28,7 +28,7 @@ func (m *model) run(step Step, goal Goal) error {
 			m.machines[name].staged = s.Cookie
 		}
 		for _, name := range s.Nodes {
-			m.machines[name].live, m.machines[name].file, m.machines[name].staged = s.Cookie, s.Cookie, rabbitmq.Cookie{}
+			m.machines[name].live, m.machines[name].file, m.machines[name].staged = s.Cookie, s.Cookie, broker.Cookie{}
 		}
 		for _, name := range s.Reboot {
 			m.stop(name)
@@ -84,7 +84,7 @@ func (m *model) run(step Step, goal Goal) error {
 		db(s.Through).name = s.To
 	case EnableFlag:
 		for _, name := range db(s.Through).members {
-			m.machines[name].flags[s.Flag] = rabbitmq.Flag{Enabled: true, Stability: rabbitmq.Stable, Core: true}
+			m.machines[name].flags[s.Flag] = broker.Flag{Enabled: true, Stability: broker.Stable, Core: true}
 		}
 	case SetClaims:
 		db(s.Through).claims = s.Claims
@@ -121,16 +121,16 @@ func (m *model) join(s Join) error {
 		return fmt.Errorf("%s joins without having been reset and forgotten", s.Node)
 	case node.live != through.live:
 		return fmt.Errorf("%s joins with another cookie", s.Node)
-	case m.store == rabbitmq.Khepri && !m.running(db).isMajorityOf(db.members):
+	case m.store == broker.Khepri && !m.running(db).IsMajorityOf(db.members):
 		return errors.New("a join from a minority")
 	}
 	db.members, node.db, node.app, node.booted = db.members.With(s.Node), db, true, true
 	return nil
 }
 
-func (m *model) move(db *database, move rabbitmq.Move) error {
+func (m *model) move(db *database, move broker.Move) error {
 	q := db.queues[slices.IndexFunc(db.queues, func(q *queue) bool { return q.ID == move.Queue })]
-	if !m.serving(db, q).isMajorityOf(q.Nodes) {
+	if !m.serving(db, q).IsMajorityOf(q.Nodes) {
 		return fmt.Errorf("%s is changed without a majority", q)
 	}
 	if move.Add {
@@ -138,7 +138,7 @@ func (m *model) move(db *database, move rabbitmq.Move) error {
 		return nil
 	}
 	q.Nodes, q.copies, q.syncing = Names(q.Nodes).Without(move.Node), q.copies.Without(move.Node), q.syncing.Without(move.Node)
-	if !m.serving(db, q).isMajorityOf(q.Nodes) {
+	if !m.serving(db, q).IsMajorityOf(q.Nodes) {
 		return fmt.Errorf("%s loses its majority with %s", q, move.Node)
 	}
 	return nil
@@ -147,7 +147,7 @@ func (m *model) move(db *database, move rabbitmq.Move) error {
 func (m *model) forget(through, leaver Name, goal Goal) error {
 	db := m.machines[through].db
 	before, rest := m.running(db), db.members.Without(leaver)
-	if m.store == rabbitmq.Khepri && (!before.isMajorityOf(db.members) || !before.isMajorityOf(rest)) {
+	if m.store == broker.Khepri && (!before.IsMajorityOf(db.members) || !before.IsMajorityOf(rest)) {
 		return fmt.Errorf("forgetting %s breaks the store's majority", leaver)
 	}
 	for _, q := range db.queues {
@@ -174,7 +174,7 @@ func (m *model) recover(s Recover, goal Goal) error {
 		return errors.New("a recovery that nobody asked for")
 	}
 	db := m.machines[s.Node].db
-	if db.forced = s.Metadata; s.Metadata && m.store == rabbitmq.Khepri {
+	if db.forced = s.Metadata; s.Metadata && m.store == broker.Khepri {
 		for _, other := range db.members.Without(s.Node) {
 			m.unlist(db, other)
 		}
@@ -193,11 +193,11 @@ func (m *model) recover(s Recover, goal Goal) error {
 
 func (m *model) checkSpare(name Name) error {
 	db := m.machines[name].db
-	if len(db.members) > 2 && !m.running(db).Without(name).isMajorityOf(db.members) {
+	if len(db.members) > 2 && !m.running(db).Without(name).IsMajorityOf(db.members) {
 		return fmt.Errorf("the cluster cannot spare %s", name)
 	}
 	for _, q := range db.queues {
-		if len(q.Nodes) > 2 && slices.Contains(q.Nodes, name) && !db.drained.Has(name) && !m.serving(db, q).Without(name).isMajorityOf(q.Nodes) {
+		if len(q.Nodes) > 2 && slices.Contains(q.Nodes, name) && !db.drained.Has(name) && !m.serving(db, q).Without(name).IsMajorityOf(q.Nodes) {
 			return fmt.Errorf("%s cannot spare %s", q, name)
 		}
 	}

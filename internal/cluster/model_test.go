@@ -6,13 +6,13 @@ import (
 	"maps"
 	"slices"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // model is a set of machines that behaves as real nodes were seen to. The
 // acceptance tests hold the steps that it leads to against those on real nodes.
 type model struct {
-	store    rabbitmq.Store
+	store    broker.Store
 	machines map[Name]*machine
 	clusters int
 }
@@ -24,13 +24,13 @@ type machine struct {
 	db *database
 	// forgotten is what the node remembers of a cluster that no longer lists it.
 	forgotten          Names
-	live, file, staged rabbitmq.Cookie
-	override           *rabbitmq.CookieOverride
+	live, file, staged broker.Cookie
+	override           *broker.CookieOverride
 	// refused means that a peer turned down its cookie during this boot.
 	refused         bool
 	starts, clients int
 	version         string
-	flags           map[string]rabbitmq.Flag
+	flags           map[string]broker.Flag
 	job             string
 }
 
@@ -46,7 +46,7 @@ type database struct {
 }
 
 type queue struct {
-	rabbitmq.Queue
+	broker.Queue
 	messages int
 	// hung queues run and do not answer.
 	hung bool
@@ -54,8 +54,8 @@ type queue struct {
 	copies, syncing Names
 }
 
-func cookieOf(text string) rabbitmq.Cookie {
-	cookie, _ := rabbitmq.ParseCookie(text)
+func cookieOf(text string) broker.Cookie {
+	cookie, _ := broker.ParseCookie(text)
 	return cookie
 }
 
@@ -85,7 +85,7 @@ func (m *model) running(db *database) Names {
 
 func (m *model) online(db *database, q *queue) Names {
 	hosts := m.running(db)
-	if q.Kind == rabbitmq.Quorum {
+	if q.Kind == broker.Quorum {
 		hosts = hosts.Without(db.drained...)
 	}
 	return hosts.Where(Names(q.Nodes).Has).Where(q.copies.With(q.syncing...).Has)
@@ -95,14 +95,14 @@ func (m *model) serving(db *database, q *queue) Names { return m.online(db, q).W
 
 // tick lets boots finish and replicas catch up, where they can.
 func (m *model) tick() {
-	for _, name := range NamesOf(m.machines) {
+	for _, name := range broker.NamesOf(m.machines) {
 		node := m.machines[name]
 		node.job = ""
 		if !node.app || node.booted || node.gone {
 			continue
 		}
 		if node.forgotten != nil {
-			node.vm, node.app = m.store == rabbitmq.Khepri, m.store == rabbitmq.Khepri
+			node.vm, node.app = m.store == broker.Khepri, m.store == broker.Khepri
 			continue
 		}
 		db := node.db
@@ -110,8 +110,8 @@ func (m *model) tick() {
 			peer := m.machines[other]
 			return peer.app && !peer.gone && peer.db == db && peer.live == node.live
 		})
-		node.booted = started.isMajorityOf(db.members)
-		if m.store == rabbitmq.Mnesia {
+		node.booted = started.IsMajorityOf(db.members)
+		if m.store == broker.Mnesia {
 			node.refused = node.refused || len(m.running(db)) > 0 && len(m.running(db).Where(started.Has)) == 0
 			node.booted = !node.refused && (len(started) == len(db.members) || len(m.running(db).Where(started.Has)) > 0) || db.forced
 		}
@@ -136,14 +136,14 @@ func (m *model) observe(addressed Names, withInventory bool) World {
 	world := World{}
 	for _, name := range addressed {
 		if node := m.machines[name]; node == nil || node.gone || node.frozen || node.noShell {
-			world[name] = Node{Observation: rabbitmq.Observation{Phase: rabbitmq.Unreachable, Problem: errors.New("no route to host")}}
+			world[name] = Node{Observation: broker.Observation{Phase: broker.Unreachable, Problem: errors.New("no route to host")}}
 		} else {
 			world[name] = m.observeNode(name, true, withInventory)
 		}
 	}
-	for _, name := range NamesOf(world) {
+	for _, name := range broker.NamesOf(world) {
 		for peer, phase := range world[name].Peers {
-			if phase.Answers() && world.phase(peer) == rabbitmq.Unreachable {
+			if phase.Answers() && world.phase(peer) == broker.Unreachable {
 				relayed := m.observeNode(peer, false, withInventory)
 				relayed.Problem = world[peer].Problem
 				world[peer] = relayed
@@ -153,25 +153,25 @@ func (m *model) observe(addressed Names, withInventory bool) World {
 	return world
 }
 
-func (n *machine) phase() rabbitmq.Phase {
+func (n *machine) phase() broker.Phase {
 	switch {
 	case !n.vm:
-		return rabbitmq.Down
+		return broker.Down
 	case !n.app:
-		return rabbitmq.Stopped
+		return broker.Stopped
 	case !n.booted:
-		return rabbitmq.Booting
+		return broker.Booting
 	}
-	return rabbitmq.Running
+	return broker.Running
 }
 
 func (m *model) observeNode(name Name, withHost, withInventory bool) Node {
 	node := m.machines[name]
-	seen := rabbitmq.Observation{Phase: node.phase(), HasData: node.db != nil, CookieOverride: node.override}
+	seen := broker.Observation{Phase: node.phase(), HasData: node.db != nil, CookieOverride: node.override}
 	if withHost {
-		seen.Host = &rabbitmq.Host{Controllable: true, CookieFile: rabbitmq.CookieFile{Path: ".erlang.cookie", Cookie: node.file, Staged: node.staged, Private: true}}
+		seen.Host = &broker.Host{Controllable: true, CookieFile: broker.CookieFile{Path: ".erlang.cookie", Cookie: node.file, Staged: node.staged, Private: true}}
 	}
-	if node.db != nil && (node.app || m.store == rabbitmq.Mnesia) {
+	if node.db != nil && (node.app || m.store == broker.Mnesia) {
 		seen.Members = node.db.members
 		if node.forgotten != nil {
 			seen.Members = node.forgotten
@@ -181,16 +181,16 @@ func (m *model) observeNode(name Name, withHost, withInventory bool) Node {
 		return Node{Observation: seen}
 	}
 	seen.Store, seen.LiveCookie, seen.Incarnation, seen.Job = m.store, node.live, fmt.Sprint(node.starts), node.job
-	seen.Version, seen.Flags, seen.Peers = node.version, node.flags, map[Name]rabbitmq.Phase{}
+	seen.Version, seen.Flags, seen.Peers = node.version, node.flags, map[Name]broker.Phase{}
 	for _, other := range Names(seen.Members).Without(name) {
 		peer := m.machines[other]
 		// A connection outlasts a change of cookie.
 		linked := peer.live == node.live || peer.booted && node.booted && peer.db == node.db
 		switch {
 		case peer.gone || !peer.vm || peer.cut != node.cut || !linked:
-			seen.Peers[other] = rabbitmq.Disconnected
+			seen.Peers[other] = broker.Disconnected
 		case peer.frozen:
-			seen.Peers[other] = rabbitmq.Silent
+			seen.Peers[other] = broker.Silent
 		default:
 			seen.Peers[other] = peer.phase()
 		}
@@ -209,18 +209,18 @@ func (m *model) observeNode(name Name, withHost, withInventory bool) Node {
 	return Node{seen, m.inventory(name)}
 }
 
-func (m *model) inventory(name Name) *rabbitmq.Inventory {
+func (m *model) inventory(name Name) *broker.Inventory {
 	node := m.machines[name]
 	db := node.db
-	held := &rabbitmq.Inventory{Clients: node.clients, Replicas: map[rabbitmq.QueueID]rabbitmq.Replica{}, Queues: []rabbitmq.Queue{}}
-	role := func(serving, members Names) rabbitmq.ReplicaState {
+	held := &broker.Inventory{Clients: node.clients, Replicas: map[broker.QueueID]broker.Replica{}, Queues: []broker.Queue{}}
+	role := func(serving, members Names) broker.ReplicaState {
 		switch {
-		case !serving.Has(name) || !serving.isMajorityOf(members):
-			return rabbitmq.Syncing
+		case !serving.Has(name) || !serving.IsMajorityOf(members):
+			return broker.Syncing
 		case serving[0] == name:
-			return rabbitmq.Leader
+			return broker.Leader
 		}
-		return rabbitmq.Ready
+		return broker.Ready
 	}
 	held.Store.State = role(m.running(db), db.members)
 	if db.coordinating.Has(name) {
@@ -231,11 +231,11 @@ func (m *model) inventory(name Name) *rabbitmq.Inventory {
 		record.Nodes = slices.Clone(q.Nodes)
 		held.Queues = append(held.Queues, record)
 		_, label := q.ID.Parts()
-		held.Definitions = append(held.Definitions, rabbitmq.Definition{Label: []byte("queue " + label)})
+		held.Definitions = append(held.Definitions, broker.Definition{Label: []byte("queue " + label)})
 		if !m.online(db, q).Has(name) {
 			continue
 		}
-		replica := rabbitmq.Replica{State: role(m.serving(db, q), q.Nodes)}
+		replica := broker.Replica{State: role(m.serving(db, q), q.Nodes)}
 		if replica.State.Serves() {
 			replica.Messages = &q.messages
 		}
@@ -243,12 +243,12 @@ func (m *model) inventory(name Name) *rabbitmq.Inventory {
 			replica.Volatile = q.messages
 		}
 		if q.hung {
-			replica = rabbitmq.Replica{State: rabbitmq.Syncing}
+			replica = broker.Replica{State: broker.Syncing}
 		}
 		held.Replicas[q.ID] = replica
 	}
 	for _, user := range db.users {
-		held.Definitions = append(held.Definitions, rabbitmq.Definition{Label: []byte("user " + user)})
+		held.Definitions = append(held.Definitions, broker.Definition{Label: []byte("user " + user)})
 	}
 	return held
 }
@@ -292,7 +292,7 @@ func (m *model) unlist(db *database, name Name) {
 
 func (db *database) add(q *queue) {
 	db.queues = append(db.queues, q)
-	if q.Kind == rabbitmq.Stream {
+	if q.Kind == broker.Stream {
 		db.coordinator, db.coordinating = db.members, db.members
 	}
 }

@@ -3,7 +3,7 @@ package cluster
 import (
 	"fmt"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // checkPartitions stops changes while running members cannot see each other.
@@ -21,7 +21,7 @@ func (p *planner) checkPartitions() bool {
 			excused := func(name Name) bool {
 				return !p.up.Has(name) && p.world[name].LiveCookie != p.anchor().LiveCookie
 			}
-			urgent = urgent || p.up.Has(viewer) && node.Peers[peer] == rabbitmq.Silent || !excused(viewer) && !excused(peer)
+			urgent = urgent || p.up.Has(viewer) && node.Peers[peer] == broker.Silent || !excused(viewer) && !excused(peer)
 		}
 	}
 	if len(blind) == 0 {
@@ -44,5 +44,5 @@ func (p *planner) checkPartitions() bool {
 // unseenBy returns the members that are frozen, or run out of viewer's sight.
 func (p *planner) unseenBy(viewer Name) Names {
 	cutOff := p.cluster.nodes.Without(p.world.seenBy(viewer, p.cluster.nodes)...)
-	return p.cluster.members.Where(func(peer Name) bool { return p.world[viewer].Peers[peer] == rabbitmq.Silent || cutOff.Has(peer) })
+	return p.cluster.members.Where(func(peer Name) bool { return p.world[viewer].Peers[peer] == broker.Silent || cutOff.Has(peer) })
 }

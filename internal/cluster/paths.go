@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/pause"
-	"terraform-provider-rabbitmq/internal/rabbitmq"
 )
 
 // Paths are the connections that a join needs: between each joiner and every
@@ -56,13 +56,13 @@ func (r *run) probe(ctx context.Context, paths Paths) (faults []string, dnsOnly 
 		return paths.Joiners
 	}
 
-	endpoints, err := gather(nodes, func(name Name) (rabbitmq.Endpoint, error) {
+	endpoints, err := gather(nodes, func(name Name) (broker.Endpoint, error) {
 		return r.seen.access[name].Listen(ctx, r.seen.world[name].Distribution, len(targetsOf(name)))
 	})
 	if err != nil {
 		return nil, false, err
 	}
-	probed, err := gather(nodes, func(from Name) (map[Name]rabbitmq.Path, error) {
+	probed, err := gather(nodes, func(from Name) (map[Name]broker.Path, error) {
 		ports := map[Name]int{}
 		for _, to := range targetsOf(from) {
 			if ports[to] = endpoints[to].StreamPort; paths.SkipStreams {
@@ -74,31 +74,31 @@ func (r *run) probe(ctx context.Context, paths Paths) (faults []string, dnsOnly 
 
 	dnsOnly = true
 	for _, from := range nodes {
-		for _, to := range NamesOf(probed[from]) {
-			if path := probed[from][to]; path.Stage != rabbitmq.StageReached {
+		for _, to := range broker.NamesOf(probed[from]) {
+			if path := probed[from][to]; path.Stage != broker.StageReached {
 				faults = append(faults, describeFault(from, to, path, endpoints[to]))
-				dnsOnly = dnsOnly && path.Stage == rabbitmq.StageResolve
+				dnsOnly = dnsOnly && path.Stage == broker.StageResolve
 			}
 		}
 	}
 	return faults, dnsOnly, err
 }
 
-func describeFault(from, to Name, path rabbitmq.Path, target rabbitmq.Endpoint) string {
+func describeFault(from, to Name, path broker.Path, target broker.Endpoint) string {
 	own := slices.DeleteFunc(slices.Clone(target.Addresses), func(text string) bool {
 		address, err := netip.ParseAddr(text)
 		return err != nil || address.IsLinkLocalUnicast() || address.IsLoopback() && from.Host() != to.Host()
 	})
 	blocked := fmt.Sprintf("%s cannot connect to %s at %s on", from, to, path.Address)
 	switch {
-	case path.Stage == rabbitmq.StageResolve:
+	case path.Stage == broker.StageResolve:
 		return fmt.Sprintf("%s cannot resolve %q, the host of %s. Add it to DNS or to the hosts file there.", from, to.Host(), to)
-	case path.Stage == rabbitmq.StageIdentity || !slices.Contains(own, path.Address):
+	case path.Stage == broker.StageIdentity || !slices.Contains(own, path.Address):
 		return fmt.Sprintf("%s resolves %q to %s, and does not find %s there on port %d; that node's addresses are %v. Correct DNS or "+
 			"the hosts file, or forward the port.", from, to.Host(), path.Address, to, path.Port, own)
-	case path.Stage == rabbitmq.StageEpmd:
+	case path.Stage == broker.StageEpmd:
 		return fmt.Sprintf("%s the epmd port, %d. Open it between the nodes.", blocked, path.Port)
-	case path.Stage == rabbitmq.StageDistribution:
+	case path.Stage == broker.StageDistribution:
 		return fmt.Sprintf("%s the distribution port, %d. Open it between the nodes.", blocked, path.Port)
 	}
 	return fmt.Sprintf("%s the stream replication ports, %d to %d (tried %d). Open them between the nodes, or set "+

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // patience outlasts the 60 to 75 s that Erlang takes to drop a silent peer.
@@ -47,7 +47,7 @@ type Outcome struct {
 	// Absent are then the nodes that were seen not to serve it.
 	Absent Names
 	// Cookie is the one that a cookie's plan leads to.
-	Cookie rabbitmq.Cookie
+	Cookie broker.Cookie
 }
 
 // mayChange reports whether the plan can lead to a step other than a wait.
@@ -128,7 +128,7 @@ func (p *planner) adopt(survivor side) {
 	p.cluster = survivor
 	p.up = p.world.seenBy(survivor.anchor, survivor.nodes)
 	p.strangers = survivor.members.Without(survivor.nodes...).Where(func(name Name) bool {
-		return p.world.phase(name) == rabbitmq.Running || p.world.erased(name)
+		return p.world.phase(name) == broker.Running || p.world.erased(name)
 	})
 	p.leavers = p.goal.Leaving.Without(p.succeeded()...)
 	if p.goal.ForgetUnlisted {

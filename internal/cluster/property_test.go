@@ -8,9 +8,9 @@ import (
 	"slices"
 	"testing"
 
-	"pgregory.net/rapid"
+	"terraform-provider-rabbitmq/internal/broker"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"pgregory.net/rapid"
 )
 
 // The properties are seeded. For more, pass -rapid.seed and -rapid.checks.
@@ -27,14 +27,14 @@ func subset(t *rapid.T, label string, names Names, oneIn int) Names {
 
 func drawQueues(t *rapid.T, db *database) {
 	for i := range rapid.IntRange(0, 3).Draw(t, "queues") {
-		kind := rapid.SampledFrom([]rabbitmq.QueueKind{rabbitmq.Quorum, rabbitmq.Stream, rabbitmq.Classic}).Draw(t, "kind")
+		kind := rapid.SampledFrom([]broker.QueueKind{broker.Quorum, broker.Stream, broker.Classic}).Draw(t, "kind")
 		nodes := rapid.Permutation(db.members).Draw(t, "hosts")
-		if kind == rabbitmq.Classic {
+		if kind == broker.Classic {
 			nodes = nodes[:1]
 		}
 		nodes = nodes[:len(nodes)-rapid.IntRange(0, len(nodes)-1).Draw(t, "fewer")].With()
 		db.add(&queue{
-			Queue:    rabbitmq.Queue{ID: rabbitmq.NewQueueID("/", fmt.Sprint(db.id, "q", i)), Kind: kind, Nodes: nodes, Durable: true},
+			Queue:    broker.Queue{ID: broker.NewQueueID("/", fmt.Sprint(db.id, "q", i)), Kind: kind, Nodes: nodes, Durable: true},
 			messages: rapid.IntRange(0, 2).Draw(t, "messages"), copies: nodes,
 		})
 	}
@@ -42,7 +42,7 @@ func drawQueues(t *rapid.T, db *database) {
 
 // drawScenario returns a cluster with some faults, and a change to make to it.
 func drawScenario(t *rapid.T, faults []string) (*model, Goal) {
-	m := &model{store: rapid.SampledFrom([]rabbitmq.Store{rabbitmq.Khepri, rabbitmq.Mnesia}).Draw(t, "store"), machines: map[Name]*machine{}}
+	m := &model{store: rapid.SampledFrom([]broker.Store{broker.Khepri, broker.Mnesia}).Draw(t, "store"), machines: map[Name]*machine{}}
 	members := named("a", "b", "c", "d", "e")[:rapid.IntRange(1, 5).Draw(t, "size")]
 	drawQueues(t, m.addCluster(members...))
 	joiners := named("x", "y")[:rapid.IntRange(0, 2).Draw(t, "joiners")]
@@ -75,7 +75,7 @@ func (m *model) holdsAlone(name Name) bool {
 
 func (m *model) outlivesCrashOf(name Name, goal Goal) bool {
 	node := m.machines[name]
-	return node.booted && node.db.id == goal.ClusterID && m.running(node.db).Without(name).isMajorityOf(node.db.members)
+	return node.booted && node.db.id == goal.ClusterID && m.running(node.db).Without(name).IsMajorityOf(node.db.members)
 }
 
 var everyFault = []string{"stopped", "down", "replaced", "reset", "forgotten", "gone", "frozen", "cut", "no-shell", "drained", "client"}
@@ -141,7 +141,7 @@ func TestInterruptedAppliesConverge(t *testing.T) {
 }
 
 func TestAHealthyClusterNeedsNoInventory(t *testing.T) {
-	m := &model{store: rabbitmq.Khepri, machines: map[Name]*machine{}}
+	m := &model{store: broker.Khepri, machines: map[Name]*machine{}}
 	nodes := m.addCluster(named("a", "b", "c")...).members
 	if outcome := Plan(m.observe(nodes, false), Goal{Nodes: nodes, ClusterID: "id1"}); outcome.NeedsInventory || outcome.Cluster == nil {
 		t.Errorf("got %+v", outcome)
@@ -156,7 +156,7 @@ func TestApplyLeavesAloneWhatThePlanDidNotShow(t *testing.T) {
 		if _, err := m.converge(goal, 300, func(step Step) { t.Log(describe(step)) }); err != nil && !errors.Is(err, errStuck) {
 			t.Fatal(err)
 		}
-		for _, name := range NamesOf(m.machines).Without(goal.Scope...) {
+		for _, name := range broker.NamesOf(m.machines).Without(goal.Scope...) {
 			was, is := before.machines[name], m.machines[name]
 			if was.db != nil && (is.db == nil || is.db.id != was.db.id || is.db.members.Has(name) != was.db.members.Has(name)) || was.file != is.file {
 				t.Fatalf("%s was changed", name)

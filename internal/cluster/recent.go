@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/rabbitmq"
 )
 
@@ -19,12 +20,12 @@ type Recent struct {
 type look struct {
 	sync.Mutex
 	ended time.Time
-	seen  rabbitmq.Observation
+	seen  broker.Observation
 }
 
 const recentFor = 10 * time.Second
 
-func (r *Recent) observe(ctx context.Context, node *rabbitmq.Node) rabbitmq.Observation {
+func (r *Recent) observe(ctx context.Context, node *rabbitmq.Node) broker.Observation {
 	if r == nil || r.retired.Load() {
 		return node.Observe(ctx)
 	}

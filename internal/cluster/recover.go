@@ -1,15 +1,13 @@
 package cluster
 
-import (
-	"terraform-provider-rabbitmq/internal/rabbitmq"
-)
+import "terraform-provider-rabbitmq/internal/broker"
 
 // planMetadataRecovery forces the store to go on from the survivor that the
 // user named. It reports whether it has settled what happens next.
 func (p *planner) planMetadataRecovery() bool {
 	name := p.goal.RecoverFrom
 	survivor := p.world[name]
-	if name == "" || !p.world.in(rabbitmq.Booting, rabbitmq.Running)(name) || len(survivor.Members) < 2 {
+	if name == "" || !p.world.in(broker.Booting, broker.Running)(name) || len(survivor.Members) < 2 {
 		return false
 	}
 	if survivor.ClusterID != "" && p.goal.ClusterID != "" && survivor.ClusterID != p.goal.ClusterID {
@@ -19,9 +17,9 @@ func (p *planner) planMetadataRecovery() bool {
 	others := Names(survivor.Members).Without(name)
 	present := others.Without(p.awaited(name)...)
 	// Mnesia's other survivors copy from this one. Khepri's would be left out.
-	enough := present.With(name).isMajorityOf(survivor.Members)
-	if survivor.Store == rabbitmq.Mnesia {
-		enough, others = len(present) == len(others) || survivor.Phase == rabbitmq.Running, others.Without(present...)
+	enough := present.With(name).IsMajorityOf(survivor.Members)
+	if survivor.Store == broker.Mnesia {
+		enough, others = len(present) == len(others) || survivor.Phase == broker.Running, others.Without(present...)
 	}
 	if enough || !p.clearTheWay(others) {
 		return !enough && (len(p.out.Steps) > 0 || p.blocked)
@@ -29,7 +27,7 @@ func (p *planner) planMetadataRecovery() bool {
 	p.warn(found(ForcedRecovery, name, "The cluster goes on from %s alone, without %s. Lost for good: definitions and confirmed "+
 		"messages that had not reached %[1]s, and every queue with no replica on a survivor. The others must never come back with "+
 		"their data.", name, others))
-	p.step(Recover{name, rabbitmq.Recovery{Metadata: true}})
+	p.step(Recover{name, broker.Recovery{Metadata: true}})
 	return true
 }
 
@@ -40,11 +38,11 @@ func (p *planner) clearTheWay(members Names) bool {
 		node := p.world[name]
 		its, running := sideOf(p.sides, name)
 		switch {
-		case p.world.erased(name), node.Phase == rabbitmq.Down && !node.HasData && p.goal.Consent.Has(name):
+		case p.world.erased(name), node.Phase == broker.Down && !node.HasData && p.goal.Consent.Has(name):
 		case running && !its.members.Has(p.goal.RecoverFrom):
 			// Khepri would pull a blank node back in as a voter.
 			if len(its.members) == 1 && p.judge(its, its) && p.task(TaskRejoin, name) && node.LiveCookie == p.world[p.goal.RecoverFrom].LiveCookie {
-				p.step(Erase{Sides: []rabbitmq.Erasure{p.erasure(its)}})
+				p.step(Erase{Sides: []broker.Erasure{p.erasure(its)}})
 			}
 		case p.goal.Consent.Has(name) && node.Host != nil:
 			if p.task(TaskRejoin, name) && p.canControl(name) {
@@ -52,7 +50,7 @@ func (p *planner) clearTheWay(members Names) bool {
 			}
 		case p.world.startable(name):
 			off = append(off, name)
-		case (p.goal.Leaving.Has(name) || !p.goal.Nodes.Has(name) && p.goal.ForgetUnlisted) && p.world.in(rabbitmq.Unreachable, rabbitmq.Down)(name):
+		case (p.goal.Leaving.Has(name) || !p.goal.Nodes.Has(name) && p.goal.ForgetUnlisted) && p.world.in(broker.Unreachable, broker.Down)(name):
 		default:
 			unproven = append(unproven, name)
 		}
@@ -68,25 +66,25 @@ func (p *planner) clearTheWay(members Names) bool {
 // planGroupRecovery deals with the groups that lose their majority with the
 // gone nodes, and reports whether there are none.
 func (p *planner) planGroupRecovery(gone func(Name) bool) bool {
-	recoveries := map[Name]*rabbitmq.Recovery{}
+	recoveries := map[Name]*broker.Recovery{}
 	var labels []string
 	var missed Names
 	for _, g := range append([]group{p.coordinator()}, p.replicated()...) {
 		left := g.members.Where(func(name Name) bool { return !gone(name) })
-		if len(left) == 0 || left.isMajorityOf(g.members) {
+		if len(left) == 0 || left.IsMajorityOf(g.members) {
 			continue
 		}
 		labels, missed = append(labels, g.label), missed.With(g.members.Without(left...)...)
 		from := p.goal.RecoverFrom
 		// A stream's replicas do not run while it has no writer, and any node can ask for one.
-		if stream := g.queue != nil && g.queue.Kind == rabbitmq.Stream; !stream && !g.online.Has(from) {
+		if stream := g.queue != nil && g.queue.Kind == broker.Stream; !stream && !g.online.Has(from) {
 			if len(g.online) == 0 {
 				continue
 			}
 			from = g.online[0]
 		}
 		if recoveries[from] == nil {
-			recoveries[from] = &rabbitmq.Recovery{}
+			recoveries[from] = &broker.Recovery{}
 		}
 		if g.queue == nil {
 			recoveries[from].Coordinator = true
@@ -110,7 +108,7 @@ func (p *planner) planGroupRecovery(gone func(Name) bool) bool {
 	p.warn(found(ForcedRecovery, p.goal.RecoverFrom, "These go on without %s, and lose the confirmed messages that had not reached a "+
 		"remaining replica:%s", missed, bullets(labels)))
 	p.recordGrowth()
-	for _, from := range NamesOf(recoveries) {
+	for _, from := range broker.NamesOf(recoveries) {
 		recoveries[from].Gone = missed
 		p.step(Recover{from, *recoveries[from]})
 	}

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // least is the number of replicas that a queue is grown to.
-func least(queue rabbitmq.Queue, minReplicas int) int {
+func least(queue broker.Queue, minReplicas int) int {
 	return min(minReplicas, cmp.Or(max(queue.Asked, 0), minReplicas))
 }
 
@@ -20,7 +20,7 @@ func (p *planner) recordGrowth() {
 	if earlier.MinReplicas > 0 || len(p.replicated())+len(p.coordinator().members) == 0 {
 		return
 	}
-	p.journal.Growth = &Growth{MinReplicas: p.goal.MinReplicas, Had: map[rabbitmq.QueueID]int{}}
+	p.journal.Growth = &Growth{MinReplicas: p.goal.MinReplicas, Had: map[broker.QueueID]int{}}
 	for _, g := range p.replicated() {
 		if size := max(len(g.members), earlier.Had[g.queue.ID]); size > least(*g.queue, p.goal.MinReplicas) {
 			p.journal.Growth.Had[g.queue.ID] = size
@@ -31,7 +31,7 @@ func (p *planner) recordGrowth() {
 
 // verdict is what one queue needs next. The zero value is nothing.
 type verdict struct {
-	move *rabbitmq.Move
+	move *broker.Move
 	// behind says what the queue waits for.
 	behind string
 	// stuck means that only a node's return can end the wait.
@@ -41,7 +41,7 @@ type verdict struct {
 // planMoves makes one move for each queue that can take one, or else waits for
 // those that cannot yet. It reports whether any queue is unsettled.
 func (p *planner) planMoves(decide func(group) verdict) bool {
-	var moves []rabbitmq.Move
+	var moves []broker.Move
 	var behind []string
 	var limit time.Duration
 	for _, g := range p.replicated() {
@@ -85,9 +85,9 @@ func (p *planner) dropGoneReplica(g group) verdict {
 	switch {
 	case len(gone) == 0 || len(gone) == len(g.members):
 		return verdict{}
-	case g.leader != "" && g.online.isMajorityOf(g.members):
-		return verdict{move: &rabbitmq.Move{Queue: g.queue.ID, Node: gone[0]}}
-	case !g.members.Without(gone...).isMajorityOf(g.members):
+	case g.leader != "" && g.online.IsMajorityOf(g.members):
+		return verdict{move: &broker.Move{Queue: g.queue.ID, Node: gone[0]}}
+	case !g.members.Without(gone...).IsMajorityOf(g.members):
 		return verdict{}
 	}
 	return verdict{behind: "has no leader", stuck: true}
@@ -111,7 +111,7 @@ func (p *planner) planReplicas() {
 		}
 	}
 	var short []string
-	owed := map[rabbitmq.QueueID]int{}
+	owed := map[broker.QueueID]int{}
 	p.planMoves(func(g group) verdict {
 		if len(g.members.Where(p.gone)) > 0 {
 			return p.dropGoneReplica(g)
@@ -119,7 +119,7 @@ func (p *planner) planReplicas() {
 		staying, going := g.members.Without(leavers...), g.members.Where(leavers.Has)
 		size := min(max(least(*g.queue, growth.MinReplicas), growth.Had[g.queue.ID]), len(final))
 		free := hosts.Without(g.members...)
-		stalled := len(going) == 0 && !p.working().isMajorityOf(g.members)
+		stalled := len(going) == 0 && !p.working().IsMajorityOf(g.members)
 		if len(staying) < size && (stalled || len(free) == 0) {
 			short, owed[g.queue.ID] = append(short, fmt.Sprintf("%s has %d of %d", g.label, len(staying), size)), size
 		}
@@ -134,16 +134,16 @@ func (p *planner) planReplicas() {
 		if len(staying) < size && len(free) > 0 && len(g.members) <= size {
 			host := slices.MinFunc(free, func(a, b Name) int { return load[a] - load[b] })
 			load[host]++
-			return verdict{move: &rabbitmq.Move{Queue: g.queue.ID, Node: host, Add: true}}
+			return verdict{move: &broker.Move{Queue: g.queue.ID, Node: host, Add: true}}
 		}
 		if len(going) == 0 {
 			return verdict{}
 		}
 		next := append(going.Without(g.leader), g.leader)[0]
-		if !g.serving.isMajorityOf(g.members.Without(next)) {
+		if !g.serving.IsMajorityOf(g.members.Without(next)) {
 			return verdict{behind: fmt.Sprintf("would have no majority without %s", next), stuck: true}
 		}
-		return verdict{move: &rabbitmq.Move{Queue: g.queue.ID, Node: next}}
+		return verdict{move: &broker.Move{Queue: g.queue.ID, Node: next}}
 	})
 	if p.remainder = nil; len(owed) > 0 {
 		p.remainder = &Growth{Had: owed}

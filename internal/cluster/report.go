@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"slices"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // QueueHealth is the replicas of one quorum queue or stream.
 type QueueHealth struct {
-	Queue           rabbitmq.Queue
+	Queue           broker.Queue
 	Members, Online Names
 }
 
@@ -34,8 +34,8 @@ type Report struct {
 
 // report describes the largest cluster among the nodes.
 func (w World) report() Report {
-	report := Report{Responding: NamesOf(w).Where(func(name Name) bool { return w.phase(name).Answers() }), Unseen: map[Name]Names{}}
-	for _, name := range NamesOf(w) {
+	report := Report{Responding: broker.NamesOf(w).Where(func(name Name) bool { return w.phase(name).Answers() }), Unseen: map[Name]Names{}}
+	for _, name := range broker.NamesOf(w) {
 		if finding, _ := w.trouble(name); finding.Title != "" && !w.phase(name).Answers() {
 			report.Problems = append(report.Problems, finding.Detail)
 		}

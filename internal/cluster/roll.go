@@ -73,7 +73,7 @@ func (p *planner) planRestart(name Name, roll Roll) {
 func (p *planner) awaitCatchUp(name Name) bool {
 	var behind []string
 	for _, g := range p.groups() {
-		if g.members.Has(name) && !g.serving.Has(name) && p.working().isMajorityOf(g.members) {
+		if g.members.Has(name) && !g.serving.Has(name) && p.working().IsMajorityOf(g.members) {
 			behind = append(behind, g.label)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/pause"
 	"terraform-provider-rabbitmq/internal/rabbitmq"
 )
@@ -46,7 +47,7 @@ func (f Fleet) ConvergeCookie(ctx context.Context, goal CookieGoal, progress Pro
 // policy is what differs between the things that converge.
 type policy struct {
 	avoid Names
-	hint  rabbitmq.Cookie
+	hint  broker.Cookie
 	plan  func(World) Outcome
 	// before fixes the choices of a plan whose step is about to run.
 	before func(Outcome)
@@ -206,9 +207,9 @@ func (r *run) undo(ctx context.Context) {
 	for name, err := range each(r.stopped.With(r.drained...), func(name Name) error {
 		switch node := now.world[name]; {
 		case node.Job != "":
-		case node.Phase == rabbitmq.Stopped:
+		case node.Phase == broker.Stopped:
 			return now.access[name].StartApp(ctx)
-		case node.Phase == rabbitmq.Running && r.drained.Has(name):
+		case node.Phase == broker.Running && r.drained.Has(name):
 			return now.access[name].Revive(ctx)
 		}
 		return nil

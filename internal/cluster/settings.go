@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"slices"
+
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 func (p *planner) planSettings() bool {
@@ -10,7 +12,7 @@ func (p *planner) planSettings() bool {
 	}
 	// Disc nodes first, so that there is always one.
 	for _, ram := range []bool{false, true} {
-		for _, name := range NamesOf(p.goal.RAM).Where(p.up.Has) {
+		for _, name := range broker.NamesOf(p.goal.RAM).Where(p.up.Has) {
 			if p.goal.RAM[name] != ram || ram == slices.Contains(p.anchor().RAMNodes, name) || p.resting(name) {
 				continue
 			}

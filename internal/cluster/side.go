@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // side is a set of running nodes that list each other and share a cluster ID.
@@ -20,7 +20,7 @@ type side struct {
 // not one to avoid if there is a choice.
 func (w World) sides(avoid Names) []side {
 	var sides []side
-	left := NamesOf(w).Where(w.in(rabbitmq.Running))
+	left := broker.NamesOf(w).Where(w.in(broker.Running))
 	for len(left) > 0 {
 		nodes := Names{left[0]}
 		for i := 0; i < len(nodes); i++ {

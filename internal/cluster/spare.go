@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // dependents lists the groups that need a node, given which others can serve.
@@ -15,10 +15,10 @@ func (p *planner) dependents(name Name, available func(group) Names) []string {
 	for _, g := range p.groups() {
 		others := available(g).Without(name).Where(g.members.Has)
 		// Draining has already stopped the node's replicas of quorum queues.
-		if g.queue != nil && g.queue.Kind == rabbitmq.Quorum && p.drained(name) {
+		if g.queue != nil && g.queue.Kind == broker.Quorum && p.drained(name) {
 			continue
 		}
-		if g.members.Has(name) && len(others) < len(g.members)-1 && !others.isMajorityOf(g.members) {
+		if g.members.Has(name) && len(others) < len(g.members)-1 && !others.IsMajorityOf(g.members) {
 			items = append(items, fmt.Sprintf("%s, with %d of %d replicas left; it lacks %s",
 				g.label, len(others), len(g.members), g.members.Without(name).Without(others...)))
 		}
@@ -29,7 +29,7 @@ func (p *planner) dependents(name Name, available func(group) Names) []string {
 // checkSpareable refuses to take a node away when no wait could make that safe.
 func (p *planner) checkSpareable(name Name, alsoAway Names) bool {
 	returning := p.goal.Nodes.Where(func(other Name) bool {
-		return !p.resting(other) && !p.held.Has(other) && (p.world.phase(other) != rabbitmq.Unreachable || p.goal.Replacing.Has(other))
+		return !p.resting(other) && !p.held.Has(other) && (p.world.phase(other) != broker.Unreachable || p.goal.Replacing.Has(other))
 	})
 	expected := p.working().With(returning...).Without(alsoAway...)
 	if items := p.dependents(name, func(group) Names { return expected }); len(items) > 0 {
@@ -38,7 +38,7 @@ func (p *planner) checkSpareable(name Name, alsoAway Names) bool {
 	}
 	var pausing []string
 	for _, g := range p.groups() {
-		if g.members.Has(name) && len(g.members) <= 2 && (g.queue != nil || p.anchor().Store == rabbitmq.Khepri) {
+		if g.members.Has(name) && len(g.members) <= 2 && (g.queue != nil || p.anchor().Store == broker.Khepri) {
 			pausing = append(pausing, g.label)
 		}
 	}
@@ -54,7 +54,7 @@ func (p *planner) awaitSpareable(name Name, restarts bool) bool {
 	items := p.dependents(name, func(g group) Names { return g.serving })
 	var limit time.Duration
 	for _, queue := range sortedQueues(p.catalog()) {
-		if queue.Kind != rabbitmq.Classic || queue.Nodes[0] != name || queue.Exclusive || p.goal.Consent.Has(name) ||
+		if queue.Kind != broker.Classic || queue.Nodes[0] != name || queue.Exclusive || p.goal.Consent.Has(name) ||
 			slices.ContainsFunc(queue.SyncedMirrors, p.working().Has) {
 			continue
 		}

@@ -1,8 +1,6 @@
 package cluster
 
-import (
-	"terraform-provider-rabbitmq/internal/rabbitmq"
-)
+import "terraform-provider-rabbitmq/internal/broker"
 
 // planStarts gets every declared node to run, so that it can be judged.
 func (p *planner) planStarts() bool {
@@ -19,7 +17,7 @@ func (p *planner) planStarts() bool {
 			if !listed {
 				p.warn(found(InMaintenance, name, "%s is not a member, and is not joined while maintenance is true.", name))
 			}
-		case p.held.Has(name), p.world.erased(name), node.Phase == rabbitmq.Running && !p.cluster.nodes.Has(name):
+		case p.held.Has(name), p.world.erased(name), node.Phase == broker.Running && !p.cluster.nodes.Has(name):
 		case !listed && remembers:
 			p.planForgotten(name)
 		case !listed && p.goal.Consent.Has(name) && node.HasData && p.world.startable(name):
@@ -71,7 +69,7 @@ func (p *planner) lacksCookie(name Name, remembers bool) bool {
 		return false
 	case node.Phase.Answers():
 		return remembers && node.LiveCookie != cookie
-	case node.Phase != rabbitmq.Down || node.CookieOverride != nil:
+	case node.Phase != broker.Down || node.CookieOverride != nil:
 		return false
 	}
 	file := node.Host.CookieFile
@@ -93,9 +91,9 @@ func (p *planner) planForgotten(name Name) {
 func (p *planner) giveUp(name Name) {
 	switch node := p.world[name]; {
 	case !p.task(TaskRejoin, name):
-	case node.Phase == rabbitmq.Stopped:
-		p.step(Erase{Sides: []rabbitmq.Erasure{{Nodes: Names{name}, Consented: Names{name}}}})
-	case !p.world.in(rabbitmq.Down, rabbitmq.Booting)(name):
+	case node.Phase == broker.Stopped:
+		p.step(Erase{Sides: []broker.Erasure{{Nodes: Names{name}, Consented: Names{name}}}})
+	case !p.world.in(broker.Down, broker.Booting)(name):
 		p.await(name)
 	case p.canControl(name):
 		p.step(Wipe{name})

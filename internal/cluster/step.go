@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // Step is plain data: describe prints it, and run.execute runs it.
@@ -24,13 +24,13 @@ type (
 	SetCookie struct {
 		Nodes     Names
 		StageOnly Names
-		Cookie    rabbitmq.Cookie
+		Cookie    broker.Cookie
 		// Reconnect and Reboot are the members that have lost sight of others.
 		Reconnect, Reboot Names
 	}
 	// Erase stops the applications of whole sides and moves their data aside.
 	Erase struct {
-		Sides []rabbitmq.Erasure
+		Sides []broker.Erasure
 		// Paths must be open before anything is erased.
 		Paths Paths
 	}
@@ -45,7 +45,7 @@ type (
 	// MoveReplicas changes one replica of each queue.
 	MoveReplicas struct {
 		Through Name
-		Moves   []rabbitmq.Move
+		Moves   []broker.Move
 	}
 	// ResizeCoordinator has the stream coordinator follow the membership.
 	ResizeCoordinator struct {
@@ -55,12 +55,12 @@ type (
 	// Forget stops and removes one member.
 	Forget struct {
 		Through Name
-		rabbitmq.Removal
+		broker.Removal
 	}
 	// Recover goes on from one node's copies.
 	Recover struct {
 		Node Name
-		rabbitmq.Recovery
+		broker.Recovery
 	}
 	// Drain puts a node into maintenance mode.
 	Drain struct {
@@ -193,7 +193,7 @@ func describeCookie(s SetCookie) string {
 	return text
 }
 
-func describeMoves(moves []rabbitmq.Move) string {
+func describeMoves(moves []broker.Move) string {
 	added, removed := map[Name]int{}, map[Name]int{}
 	for _, move := range moves {
 		if move.Add {
@@ -203,10 +203,10 @@ func describeMoves(moves []rabbitmq.Move) string {
 		}
 	}
 	var parts []string
-	for _, name := range NamesOf(added) {
+	for _, name := range broker.NamesOf(added) {
 		parts = append(parts, fmt.Sprintf("add %s on %s", count(added[name], "replica"), name))
 	}
-	for _, name := range NamesOf(removed) {
+	for _, name := range broker.NamesOf(removed) {
 		parts = append(parts, fmt.Sprintf("remove %s from %s", count(removed[name], "replica"), name))
 	}
 	return strings.Join(parts, ", ")

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/rabbitmq"
-	"terraform-provider-rabbitmq/internal/transport"
 )
 
 const (
@@ -24,20 +24,20 @@ type survey struct {
 	access map[Name]*rabbitmq.Node
 }
 
-func observe(ctx context.Context, node *rabbitmq.Node, hints ...rabbitmq.Cookie) rabbitmq.Observation {
+func observe(ctx context.Context, node *rabbitmq.Node, hints ...broker.Cookie) broker.Observation {
 	ctx, cancel := context.WithTimeout(ctx, slowLimit)
 	defer cancel()
 	return node.Observe(ctx, hints...)
 }
 
 // observeAll stops waiting once a member has answered, which can speak for the slow ones.
-func (f Fleet) observeAll(ctx context.Context) map[Name]rabbitmq.Observation {
+func (f Fleet) observeAll(ctx context.Context) map[Name]broker.Observation {
 	ctx, cancel := context.WithTimeout(ctx, slowLimit)
 	defer cancel()
 	deadline := time.Now().Add(observeLimit)
-	return each(NamesOf(f.Nodes), func(name Name) rabbitmq.Observation {
+	return each(broker.NamesOf(f.Nodes), func(name Name) broker.Observation {
 		seen := f.Recent.observe(ctx, f.Nodes[name])
-		if seen.Phase == rabbitmq.Running && len(seen.Members) > 1 {
+		if seen.Phase == broker.Running && len(seen.Members) > 1 {
 			time.AfterFunc(time.Until(deadline), cancel)
 		}
 		return seen
@@ -46,31 +46,31 @@ func (f Fleet) observeAll(ctx context.Context) map[Name]rabbitmq.Observation {
 
 // survey observes all nodes at once, and then, through their peers, the members
 // whose machines it cannot reach.
-func (f Fleet) survey(ctx context.Context, hints ...rabbitmq.Cookie) survey {
+func (f Fleet) survey(ctx context.Context, hints ...broker.Cookie) survey {
 	s := survey{world: World{}, access: map[Name]*rabbitmq.Node{}}
 	for name, seen := range f.observeAll(ctx) {
 		s.world[name], s.access[name] = Node{Observation: seen}, f.Nodes[name]
 	}
 
-	for _, name := range NamesOf(s.world) {
+	for _, name := range broker.NamesOf(s.world) {
 		hints = append(hints, s.world.cookiesOf(name)...)
 	}
-	lockedOut := NamesOf(s.world).Where(s.world.in(rabbitmq.LockedOut))
-	for name, seen := range each(lockedOut, func(name Name) rabbitmq.Observation { return observe(ctx, f.Nodes[name], hints...) }) {
+	lockedOut := broker.NamesOf(s.world).Where(s.world.in(broker.LockedOut))
+	for name, seen := range each(lockedOut, func(name Name) broker.Observation { return observe(ctx, f.Nodes[name], hints...) }) {
 		if seen.Phase.Answers() {
 			s.world[name] = Node{Observation: seen}
 		}
 	}
 
 	relays := map[Name]*rabbitmq.Node{}
-	for _, name := range NamesOf(s.world) {
+	for _, name := range broker.NamesOf(s.world) {
 		for peer, phase := range s.world[name].Peers {
-			if phase.Answers() && relays[peer] == nil && s.world.in(rabbitmq.Unreachable, rabbitmq.LockedOut)(peer) {
+			if phase.Answers() && relays[peer] == nil && s.world.in(broker.Unreachable, broker.LockedOut)(peer) {
 				relays[peer] = f.Nodes[name].Peer(peer)
 			}
 		}
 	}
-	for name, seen := range each(NamesOf(relays), func(name Name) rabbitmq.Observation { return observe(ctx, relays[name]) }) {
+	for name, seen := range each(broker.NamesOf(relays), func(name Name) broker.Observation { return observe(ctx, relays[name]) }) {
 		if seen.Phase.Answers() {
 			seen.Problem, seen.AnswersAs = s.world[name].Problem, s.world[name].AnswersAs
 			s.world[name], s.access[name] = Node{Observation: seen}, relays[name]
@@ -83,9 +83,9 @@ func (f Fleet) survey(ctx context.Context, hints ...rabbitmq.Cookie) survey {
 // members share is read from its anchor alone.
 func (s survey) takeInventory(ctx context.Context, avoid Names) error {
 	sides := s.world.sides(avoid)
-	inventories, err := gather(NamesOf(s.world).Where(s.world.in(rabbitmq.Running)), func(name Name) (*rabbitmq.Inventory, error) {
+	inventories, err := gather(broker.NamesOf(s.world).Where(s.world.in(broker.Running)), func(name Name) (*broker.Inventory, error) {
 		anchor := slices.ContainsFunc(sides, func(its side) bool { return its.anchor == name })
-		return s.access[name].Inventory(ctx, rabbitmq.InventoryScope{Catalog: anchor, Definitions: anchor && len(sides) > 1})
+		return s.access[name].Inventory(ctx, broker.InventoryScope{Catalog: anchor, Definitions: anchor && len(sides) > 1})
 	})
 	if err != nil {
 		return fmt.Errorf("the queues cannot be read on %w", err)
@@ -110,7 +110,7 @@ func (s survey) planWithInventory(ctx context.Context, avoid Names, plan func(Wo
 		return plan(s.world)
 	}
 	finding := found(Unreachable, "", "No change runs while %v.", err)
-	if transport.IsPermanent(err) {
+	if broker.IsPermanent(err) {
 		return Outcome{Refusals: []Finding{finding}, Warnings: []Finding{finding}}
 	}
 	return Outcome{Steps: []Step{Wait{finding, patience}}, Warnings: []Finding{finding}}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // findCluster chooses the side that survives (rule 3), and reports whether it could.
@@ -43,7 +43,7 @@ func (p *planner) founders() Names {
 func (p *planner) unjudged() Names {
 	return p.founders().Where(func(name Name) bool {
 		listed := slices.ContainsFunc(p.sides, func(s side) bool { return s.members.Has(name) })
-		givenUp := p.goal.Consent.Has(name) && p.world.in(rabbitmq.Down, rabbitmq.Stopped)(name)
+		givenUp := p.goal.Consent.Has(name) && p.world.in(broker.Down, broker.Stopped)(name)
 		return !listed && !givenUp && !p.world.erased(name) && !p.goal.Maintenance.Has(name) && !p.remembersAnySide(name)
 	})
 }
@@ -73,7 +73,7 @@ func (p *planner) choose(candidates []side) (side, bool) {
 	})
 	blank := p.stock.isBlank
 	disowned := func(its, survivor side) bool {
-		return blank(its, survivor) || its.id == survivor.id && its.members.Has(survivor.anchor) && !its.nodes.isMajorityOf(its.members)
+		return blank(its, survivor) || its.id == survivor.id && its.members.Has(survivor.anchor) && !its.nodes.IsMajorityOf(its.members)
 	}
 	consented := func(its, survivor side) bool {
 		return disowned(its, survivor) || len(its.nodes.Without(p.goal.Consent...)) == 0
@@ -112,7 +112,7 @@ func (p *planner) planWithoutCluster() {
 	if p.blocked {
 		return
 	}
-	p.out.Absent = NamesOf(p.world).Without(NamesOf(p.world).Where(p.world.in(rabbitmq.Unreachable, rabbitmq.LockedOut))...)
+	p.out.Absent = broker.NamesOf(p.world).Without(broker.NamesOf(p.world).Where(p.world.in(broker.Unreachable, broker.LockedOut))...)
 	known := p.goal.Nodes.With(p.goal.Leaving...)
 	if p.goal.ClusterID != "" && len(p.goal.Peers) == 0 {
 		p.checkKeptMajority(known, nil)
@@ -137,7 +137,7 @@ func (p *planner) planWithoutCluster() {
 	}
 
 	hidden := known.With(p.goal.Peers...).Where(func(name Name) bool {
-		return p.world.phase(name) != rabbitmq.Running && !p.world.erased(name)
+		return p.world.phase(name) != broker.Running && !p.world.erased(name)
 	})
 	switch {
 	case len(hidden) == 0 && p.goal.ClusterID != "":

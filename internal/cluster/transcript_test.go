@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cockroachdb/datadriven"
+	"terraform-provider-rabbitmq/internal/broker"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"github.com/cockroachdb/datadriven"
 )
 
 // TestTranscripts runs testdata/*.txt. Each case describes machines, one event a
@@ -23,8 +23,8 @@ func TestTranscripts(t *testing.T) {
 			for _, arg := range d.CmdArgs {
 				args[arg.Key] = arg.Vals
 			}
-			outputs := map[rabbitmq.Store]string{}
-			for _, store := range []rabbitmq.Store{rabbitmq.Khepri, rabbitmq.Mnesia} {
+			outputs := map[broker.Store]string{}
+			for _, store := range []broker.Store{broker.Khepri, broker.Mnesia} {
 				m := &model{store: store, machines: map[Name]*machine{}}
 				for line := range strings.Lines(d.Input) {
 					m.happen(t, strings.Fields(line))
@@ -35,10 +35,10 @@ func TestTranscripts(t *testing.T) {
 					outputs[store] = m.transcribe(args)
 				}
 			}
-			if outputs[rabbitmq.Khepri] == outputs[rabbitmq.Mnesia] {
-				return outputs[rabbitmq.Khepri]
+			if outputs[broker.Khepri] == outputs[broker.Mnesia] {
+				return outputs[broker.Khepri]
 			}
-			return "== khepri\n" + outputs[rabbitmq.Khepri] + "== mnesia\n" + outputs[rabbitmq.Mnesia]
+			return "== khepri\n" + outputs[broker.Khepri] + "== mnesia\n" + outputs[broker.Mnesia]
 		})
 	})
 }
@@ -77,9 +77,9 @@ func (m *model) happen(t *testing.T, words []string) {
 		db := m.addCluster(names...)
 		db.id, db.users = cmp.Or(args.text("id"), db.id), args["users"]
 	case "quorum", "stream", "classic", "transient":
-		q := &queue{Queue: rabbitmq.Queue{ID: rabbitmq.NewQueueID("/", plain[0]), Kind: rabbitmq.QueueKind(event), Nodes: names[1:], Durable: true}, copies: names[1:]}
+		q := &queue{Queue: broker.Queue{ID: broker.NewQueueID("/", plain[0]), Kind: broker.QueueKind(event), Nodes: names[1:], Durable: true}, copies: names[1:]}
 		if event == "transient" {
-			q.Kind, q.Durable = rabbitmq.Classic, false
+			q.Kind, q.Durable = broker.Classic, false
 		}
 		q.messages, _ = strconv.Atoi(cmp.Or(args.text("messages"), "5"))
 		q.Asked, _ = strconv.Atoi(args.text("asked"))
@@ -137,19 +137,19 @@ func (m *model) befall(event string, name Name, args arguments) bool {
 	case "busy":
 		node.job = "join_cluster"
 	case "cookie":
-		set := func(key string, current rabbitmq.Cookie) rabbitmq.Cookie {
+		set := func(key string, current broker.Cookie) broker.Cookie {
 			return cmp.Or(cookieOf(args.text(key)), current)
 		}
 		node.live, node.file, node.staged = set("live", node.live), set("file", node.file), set("staged", node.staged)
 		if args.has("override") {
-			node.override = &rabbitmq.CookieOverride{Source: args.text("override"), Cookie: node.live}
+			node.override = &broker.CookieOverride{Source: args.text("override"), Cookie: node.live}
 		}
 	case "version":
-		node.version, node.flags = args.text("is"), map[string]rabbitmq.Flag{}
-		for key, flag := range map[string]rabbitmq.Flag{
-			"enabled":  {Enabled: true, Stability: rabbitmq.Stable, Core: true},
-			"disabled": {Stability: rabbitmq.Stable, Core: true},
-			"required": {Enabled: true, Stability: rabbitmq.Required, Core: true},
+		node.version, node.flags = args.text("is"), map[string]broker.Flag{}
+		for key, flag := range map[string]broker.Flag{
+			"enabled":  {Enabled: true, Stability: broker.Stable, Core: true},
+			"disabled": {Stability: broker.Stable, Core: true},
+			"required": {Enabled: true, Stability: broker.Required, Core: true},
 		} {
 			for _, flagName := range args[key] {
 				node.flags[flagName] = flag
@@ -233,7 +233,7 @@ func (m *model) transcribe(args arguments) string {
 	}
 	if outcome.Cluster != nil {
 		t.line("members of %s: %s", outcome.Cluster.ID, outcome.Cluster.Members)
-		for _, q := range m.machines[NamesOf(outcome.Cluster.Running)[0]].db.queues {
+		for _, q := range m.machines[broker.NamesOf(outcome.Cluster.Running)[0]].db.queues {
 			t.line("%s: %s on %s", q, count(q.messages, "message"), Names(q.Nodes))
 		}
 	}
@@ -245,7 +245,7 @@ func (m *model) transcribeCookie(args arguments) string {
 	goal := CookieGoal{Nodes: args.names("nodes"), Value: cookieOf(args.text("value")), Rotate: args.has("rotate"), Fresh: cookieOf("fresh")}
 	goal.Maintenance = args.names("maintenance")
 	if args.has("recorded") {
-		goal.Recorded = func(cookie rabbitmq.Cookie) bool { return cookie.Reveal() == "cookie of id1" }
+		goal.Recorded = func(cookie broker.Cookie) bool { return cookie.Reveal() == "cookie of id1" }
 	}
 	if !args.has("drift") {
 		goal.Scope, goal.Changing = goal.Nodes, true

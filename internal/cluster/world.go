@@ -5,34 +5,34 @@ package cluster
 import (
 	"slices"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // Node is what is known of one node.
 type Node struct {
-	rabbitmq.Observation
+	broker.Observation
 	// Inventory is nil until a plan asks for it.
-	Inventory *rabbitmq.Inventory
+	Inventory *broker.Inventory
 }
 
 // World is one look at the nodes.
 type World map[Name]Node
 
-func (w World) phase(name Name) rabbitmq.Phase {
+func (w World) phase(name Name) broker.Phase {
 	if node, seen := w[name]; seen {
 		return node.Phase
 	}
-	return rabbitmq.Unreachable
+	return broker.Unreachable
 }
 
-func (w World) in(phases ...rabbitmq.Phase) func(Name) bool {
+func (w World) in(phases ...broker.Phase) func(Name) bool {
 	return func(name Name) bool { return slices.Contains(phases, w.phase(name)) }
 }
 
 // startable reports whether the node is off, and there is a way to start it.
 func (w World) startable(name Name) bool {
-	return w.phase(name) == rabbitmq.Stopped || w.phase(name) == rabbitmq.Down && w[name].Host.Controllable
+	return w.phase(name) == broker.Stopped || w.phase(name) == broker.Down && w[name].Host.Controllable
 }
 
 // erased reports whether the node's own VM says that it has no data.
-func (w World) erased(name Name) bool { return w.phase(name) == rabbitmq.Stopped && !w[name].HasData }
+func (w World) erased(name Name) bool { return w.phase(name) == broker.Stopped && !w[name].HasData }

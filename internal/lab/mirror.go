@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -22,7 +23,8 @@ var buildMirror = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	root := filepath.Dir(goMod)
+	// Another checkout shows that a new test fails on the code before its fix.
+	root := cmp.Or(os.Getenv("RABBITMQ_CLUSTER_TEST_SOURCE"), filepath.Dir(goMod))
 	// One lasting directory for each checkout lets go build skip an unchanged binary.
 	mirror := cachePath("mirrors", fmt.Sprintf("%.6x", sha256.Sum256([]byte(root))))
 	binary := filepath.Join(mirror, ProviderSource, providerVersion, runtime.GOOS+"_"+runtime.GOARCH, "terraform-provider-rabbitmq")

@@ -14,8 +14,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/pause"
-	"terraform-provider-rabbitmq/internal/transport"
 )
 
 var _ datasource.DataSourceWithConfigure = (*healthDataSource)(nil)
@@ -88,7 +88,7 @@ func (d *healthDataSource) Read(ctx context.Context, req datasource.ReadRequest,
 	for wanted := int(model.WaitFor.ValueInt64()); ; {
 		v, err := look(ctx)
 		switch {
-		case transport.IsPermanent(err):
+		case broker.IsPermanent(err):
 			resp.Diagnostics.AddError("Cluster health cannot be read", sentence(err))
 			return
 		case err != nil:

@@ -9,14 +9,15 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/cluster"
 )
 
 // locator returns the attribute that declares a node, or an empty path.
-type locator func(cluster.Name) path.Path
+type locator func(broker.NodeName) path.Path
 
 func inNodes(nodes nodeSet) locator {
-	return func(name cluster.Name) path.Path {
+	return func(name broker.NodeName) path.Path {
 		if _, declared := nodes[name]; declared {
 			return path.Root("nodes").AtMapKey(string(name))
 		}

@@ -5,29 +5,29 @@ import (
 	"encoding/hex"
 	"strings"
 
-	"golang.org/x/crypto/argon2"
+	"terraform-provider-rabbitmq/internal/broker"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"golang.org/x/crypto/argon2"
 )
 
 const fingerprintScheme = "argon2id:"
 
 // fingerprint is salted and slow, because a cookie that Erlang made is weak
 // enough to guess from a fast hash.
-func fingerprint(cookie rabbitmq.Cookie, salt string) string {
+func fingerprint(cookie broker.Cookie, salt string) string {
 	return fingerprintScheme + salt + ":" + hex.EncodeToString(argon2.IDKey([]byte(cookie.Reveal()), []byte(salt), 2, 19<<10, 1, 16))
 }
 
-func newFingerprint(cookie rabbitmq.Cookie) string { return fingerprint(cookie, rand.Text()) }
+func newFingerprint(cookie broker.Cookie) string { return fingerprint(cookie, rand.Text()) }
 
 // recogniser returns the test for the cookie behind a fingerprint, or nil if there is none.
-func recogniser(recorded string) func(rabbitmq.Cookie) bool {
+func recogniser(recorded string) func(broker.Cookie) bool {
 	salt, _, found := strings.Cut(strings.TrimPrefix(recorded, fingerprintScheme), ":")
 	if !found {
 		return nil
 	}
-	answers := map[rabbitmq.Cookie]bool{}
-	return func(cookie rabbitmq.Cookie) bool {
+	answers := map[broker.Cookie]bool{}
+	return func(cookie broker.Cookie) bool {
 		if _, asked := answers[cookie]; !asked {
 			answers[cookie] = fingerprint(cookie, salt) == recorded
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/cluster"
 	"terraform-provider-rabbitmq/internal/rabbitmq"
 )
@@ -98,7 +99,7 @@ func (n node) install() rabbitmq.Install {
 	}
 }
 
-type nodeSet map[cluster.Name]node
+type nodeSet map[broker.NodeName]node
 
 // decodeNodes returns nil for a map that is null or unknown.
 func decodeNodes(ctx context.Context, value types.Map, diags *diag.Diagnostics) nodeSet {
@@ -108,18 +109,18 @@ func decodeNodes(ctx context.Context, value types.Map, diags *diag.Diagnostics) 
 	nodes := nodeSet{}
 	for name, element := range value.Elements() {
 		object, _ := element.(types.Object)
-		nodes[cluster.Name(name)] = decodeNode(ctx, object, diags)
+		nodes[broker.NodeName(name)] = decodeNode(ctx, object, diags)
 	}
 	return nodes
 }
 
-func (s nodeSet) names() cluster.Names { return cluster.NamesOf(s) }
+func (s nodeSet) names() broker.Names { return broker.NamesOf(s) }
 
-func (s nodeSet) where(test func(node) bool) cluster.Names {
-	return s.names().Where(func(name cluster.Name) bool { return test(s[name]) })
+func (s nodeSet) where(test func(node) bool) broker.Names {
+	return s.names().Where(func(name broker.NodeName) bool { return test(s[name]) })
 }
 
-func (s nodeSet) inMaintenance() cluster.Names {
+func (s nodeSet) inMaintenance() broker.Names {
 	return s.where(func(n node) bool { return n.Maintenance.ValueBool() })
 }
 
@@ -127,7 +128,7 @@ func (s nodeSet) inMaintenance() cluster.Names {
 func (s nodeSet) declare(goal *cluster.Goal) {
 	goal.Nodes = s.names()
 	goal.Maintenance = s.inMaintenance()
-	goal.RAM = map[cluster.Name]bool{}
+	goal.RAM = map[broker.NodeName]bool{}
 	for _, name := range s.where(func(n node) bool { return !n.RAM.IsNull() && !n.RAM.IsUnknown() }) {
 		goal.RAM[name] = s[name].RAM.ValueBool()
 	}

@@ -4,17 +4,17 @@ import (
 	"maps"
 	"slices"
 
-	"terraform-provider-rabbitmq/internal/cluster"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // nodeChange is how the nodes of the configuration differ from those in state.
 type nodeChange struct {
 	before, after nodeSet
 
-	added, removed cluster.Names
+	added, removed broker.Names
 	// replaced have a new instance_id. moved have a new address, which may lead anywhere.
-	replaced, moved           cluster.Names
-	drained, revived, retyped cluster.Names
+	replaced, moved           broker.Names
+	drained, revived, retyped broker.Names
 	// uncertain means that the lists may yet change, as unknown values become known.
 	uncertain bool
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/cluster"
-	"terraform-provider-rabbitmq/internal/rabbitmq"
 )
 
 var (
@@ -144,14 +144,14 @@ func (nodesValidator) ValidateMap(ctx context.Context, req validator.MapRequest,
 	names := nodes.names()
 	for i, name := range names {
 		at := req.Path.AtMapKey(string(name))
-		if _, err := rabbitmq.ParseNodeName(string(name)); err != nil {
+		if _, err := broker.ParseNodeName(string(name)); err != nil {
 			resp.Diagnostics.AddAttributeError(at, "Invalid node name", sentence(err))
-		} else if j := slices.IndexFunc(names[:i], func(other cluster.Name) bool { return sameNode(name, other, nodes) }); j >= 0 {
+		} else if j := slices.IndexFunc(names[:i], func(other broker.NodeName) bool { return sameNode(name, other, nodes) }); j >= 0 {
 			resp.Diagnostics.AddAttributeError(at, "Machine is listed twice", fmt.Sprintf("%s and %s lead to the same machine (%s). Nodes "+
 				"that share a machine need different prefixes before the @.", names[j], name, nodes[name].machine()))
 		}
 	}
-	long := names.Where(cluster.Name.IsLong)
+	long := names.Where(broker.NodeName.IsLong)
 	if len(long) > 0 && len(long) < len(names) && !resp.Diagnostics.HasError() {
 		resp.Diagnostics.AddAttributeError(req.Path, "Short and long node names are mixed", fmt.Sprintf("%s has a long name and %s a short "+
 			"one, and Erlang cannot connect the two kinds. Use the names that the nodes have, and set RABBITMQ_USE_LONGNAME alike on all.",
@@ -160,7 +160,7 @@ func (nodesValidator) ValidateMap(ctx context.Context, req validator.MapRequest,
 }
 
 // sameNode reports whether two entries can only be one node: epmd knows nodes by their prefix.
-func sameNode(a, b cluster.Name, nodes nodeSet) bool {
+func sameNode(a, b broker.NodeName, nodes nodeSet) bool {
 	one, other := nodes[a], nodes[b]
 	return one.reachable() && other.reachable() && one.machine() != "" && one.machine() == other.machine() &&
 		a.Prefix() == b.Prefix() && one.Env["ERL_EPMD_PORT"] == other.Env["ERL_EPMD_PORT"]

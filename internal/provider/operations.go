@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/cluster"
 )
 
@@ -23,9 +24,9 @@ var operationsAttribute = schema.ListAttribute{
 type operations struct {
 	lines []string
 	// scope are the nodes that the lines name.
-	scope cluster.Names
+	scope broker.Names
 	// asked are those of them that the configuration brings in, rather than drift.
-	asked cluster.Names
+	asked broker.Names
 	// configured means that a line stems from the configuration.
 	configured bool
 	// uncertain means that the lines may change as unknown values become known.
@@ -39,7 +40,7 @@ func (o *operations) add(line string) {
 }
 
 // repair adds a line for each node that has drifted.
-func (o *operations) repair(format string, names ...cluster.Name) {
+func (o *operations) repair(format string, names ...broker.NodeName) {
 	for _, name := range names {
 		o.add(fmt.Sprintf(format, name))
 	}
@@ -47,7 +48,7 @@ func (o *operations) repair(format string, names ...cluster.Name) {
 }
 
 // ask adds a line for each node that the configuration changes.
-func (o *operations) ask(format string, names ...cluster.Name) {
+func (o *operations) ask(format string, names ...broker.NodeName) {
 	o.repair(format, names...)
 	o.asked, o.configured = o.asked.With(names...), o.configured || len(names) > 0
 }
@@ -71,7 +72,7 @@ var taskLines = map[cluster.Verb]string{
 
 // drift adds the repairs that the refresh found among some nodes. A repair that
 // was held back counts only when the configuration newly permits something.
-func (o *operations) drift(tasks []cluster.Task, among cluster.Names, permitted bool) {
+func (o *operations) drift(tasks []cluster.Task, among broker.Names, permitted bool) {
 	for _, task := range tasks {
 		switch {
 		case task.Verb == cluster.TaskFinish && !task.Held:
@@ -112,7 +113,7 @@ func (o *operations) putOffRepairs() {
 }
 
 // consent shows what destroys, since a saved plan keeps no warnings.
-func (o *operations) consent(names cluster.Names) {
+func (o *operations) consent(names broker.Names) {
 	o.ask("give up data on %s", names.Where(o.scope.Has)...)
 }
 
@@ -137,7 +138,7 @@ func (o *operations) isUnchanged(req resource.ModifyPlanRequest) bool {
 
 // previewing fits a goal to plan time, where only what the configuration asks
 // for can be refused.
-func (o *operations) previewing(goal cluster.Goal, replaced cluster.Names) cluster.Goal {
+func (o *operations) previewing(goal cluster.Goal, replaced broker.Names) cluster.Goal {
 	goal.Scope, goal.Changing, goal.Replacing = o.asked, true, replaced
 	return goal
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/cluster"
 	"terraform-provider-rabbitmq/internal/transport"
 )
@@ -19,7 +20,7 @@ type memory struct {
 	// CookieReplaced means that no node has the fingerprint's cookie any more.
 	CookieReplaced bool `json:"cookie_replaced,omitempty"`
 	// Removed are the nodes that this resource forgot, to notice their return.
-	Removed cluster.Names `json:"removed,omitempty"`
+	Removed broker.Names `json:"removed,omitempty"`
 	// Claim tells a membership from its successor.
 	Claim string `json:"claim,omitempty"`
 	Pins  pins   `json:"pins,omitempty"`
@@ -61,11 +62,11 @@ type pin struct {
 	BastionKey string `json:"bastion_key,omitempty"`
 }
 
-type pins map[cluster.Name]pin
+type pins map[broker.NodeName]pin
 
 // of returns the pin that still holds. Without an instance_id, only another
 // address can say that the machine is another.
-func (p pins) of(name cluster.Name, n node) pin {
+func (p pins) of(name broker.NodeName, n node) pin {
 	pinned, id := p[name], n.InstanceID.ValueString()
 	sameMachine := pinned.Address == n.address()
 	if pinned.InstanceID != "" && id != "" {

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/cluster"
 )
 
@@ -155,6 +156,6 @@ func (r *clusterResource) dissolution(ctx context.Context, state clusterModel, m
 		return cluster.Fleet{}, cluster.Goal{}, false
 	}
 	goal, fleet := state.goal(nodes), r.fleet(nodes, m.Pins)
-	goal.Seed, goal.Consent = cluster.Name(state.SeedNode.ValueString()), namesIn(state.AllowDataLossOn.Elements())
+	goal.Seed, goal.Consent = broker.NodeName(state.SeedNode.ValueString()), namesIn(state.AllowDataLossOn.Elements())
 	return fleet, fleet.Dissolving(ctx, goal), true
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/cluster"
 )
 
@@ -92,7 +93,7 @@ func (c *clusterChange) permit(prior, plan clusterModel) bool {
 	if !plan.RecoverFrom.IsNull() && plan.RecoverFrom.Equal(prior.RecoverFrom) {
 		c.spent = append(c.spent, "recover_from")
 	} else {
-		c.goal.RecoverFrom = cluster.Name(plan.RecoverFrom.ValueString())
+		c.goal.RecoverFrom = broker.NodeName(plan.RecoverFrom.ValueString())
 	}
 	if c.goal.RecoverFrom != "" {
 		c.ask("recover from %s, losing what had not reached it", c.goal.RecoverFrom)
@@ -102,7 +103,7 @@ func (c *clusterChange) permit(prior, plan clusterModel) bool {
 
 // form has no refresh to go by, so its lines are conditional.
 func (c *clusterChange) form(plan clusterModel) {
-	seed := cluster.Name(plan.SeedNode.ValueString())
+	seed := broker.NodeName(plan.SeedNode.ValueString())
 	if c.goal.ClusterID == "" {
 		c.goal.Seed = seed
 	}

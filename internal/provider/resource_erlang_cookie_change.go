@@ -8,14 +8,14 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/cluster"
-	"terraform-provider-rabbitmq/internal/rabbitmq"
 )
 
 // goal is the model's recorded cookie on nodes.
 func (m cookieModel) goal(nodes nodeSet) cluster.CookieGoal {
 	return cluster.CookieGoal{
-		Nodes: nodes.names(), Maintenance: nodes.inMaintenance(), Fresh: rabbitmq.NewCookie(), Recorded: recogniser(m.Fingerprint.ValueString()),
+		Nodes: nodes.names(), Maintenance: nodes.inMaintenance(), Fresh: broker.NewCookie(), Recorded: recogniser(m.Fingerprint.ValueString()),
 	}
 }
 
@@ -46,7 +46,7 @@ func newCookieChange(ctx context.Context, config tfsdk.Config, prior, plan cooki
 
 	var value types.String
 	diags.Append(config.GetAttribute(ctx, path.Root("value_wo"), &value)...)
-	given, _ := rabbitmq.ParseCookie(value.ValueString())
+	given, _ := broker.ParseCookie(value.ValueString())
 	// Between rotations the value counts only as a copy of the recorded cookie.
 	if creates || c.goal.Rotate || (len(c.lines) > 0 || drift.CookieReplaced) && !given.IsZero() && c.goal.Recorded(given) {
 		c.goal.Value = given

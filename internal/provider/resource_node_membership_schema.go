@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 
+	"terraform-provider-rabbitmq/internal/broker"
+
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -14,8 +16,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringplanmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
-
-	"terraform-provider-rabbitmq/internal/cluster"
 )
 
 type membershipModel struct {
@@ -34,7 +34,7 @@ type membershipModel struct {
 	Operations types.List `tfsdk:"operations"`
 }
 
-func (m membershipModel) name() cluster.Name { return cluster.Name(m.Name.ValueString()) }
+func (m membershipModel) name() broker.NodeName { return broker.NodeName(m.Name.ValueString()) }
 
 // own is empty before the node has a name.
 func (m membershipModel) own(ctx context.Context, diags *diag.Diagnostics) nodeSet {
@@ -50,7 +50,7 @@ func (m membershipModel) peers(ctx context.Context, diags *diag.Diagnostics) nod
 	return peers
 }
 
-func (m membershipModel) locate(name cluster.Name) path.Path {
+func (m membershipModel) locate(name broker.NodeName) path.Path {
 	if name == m.name() {
 		return path.Root("node")
 	}
@@ -102,7 +102,7 @@ func (r *membershipResource) ValidateConfig(ctx context.Context, req resource.Va
 	}
 	everyone := config.own(ctx, &resp.Diagnostics)
 	maps.Copy(everyone, peers)
-	for _, peer := range peers.names().Where(func(peer cluster.Name) bool { return sameNode(name, peer, everyone) }) {
+	for _, peer := range peers.names().Where(func(peer broker.NodeName) bool { return sameNode(name, peer, everyone) }) {
 		resp.Diagnostics.AddAttributeError(path.Root("node"), "Machine is listed twice", fmt.Sprintf("%s and its peer %s lead to the same machine.", name, peer))
 	}
 }

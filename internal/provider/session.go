@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/cluster"
 	"terraform-provider-rabbitmq/internal/management"
 	"terraform-provider-rabbitmq/internal/rabbitmq"
@@ -108,7 +109,7 @@ func (s *session) runner(n node, pinned pin) transport.Runner {
 func (s *session) fleet(nodes nodeSet, pinned pins) cluster.Fleet {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	fleet := cluster.Fleet{Nodes: map[cluster.Name]*rabbitmq.Node{}, Recent: &s.recent}
+	fleet := cluster.Fleet{Nodes: map[broker.NodeName]*rabbitmq.Node{}, Recent: &s.recent}
 	for name, n := range nodes {
 		runner := s.runner(n, pinned.of(name, n))
 		if runner == nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/cluster"
 )
 
@@ -58,7 +59,7 @@ func maintenanceStatus(drained bool) string {
 }
 
 func newStatusModel(status *cluster.Status) statusModel {
-	running := cluster.NamesOf(status.Running)
+	running := broker.NamesOf(status.Running)
 	m := statusModel{
 		ClusterName: status.Name, DiskNodes: status.Members.Without(status.RAM...).Strings(), RAMNodes: status.RAM.Strings(),
 		RunningNodes: running.Strings(), Versions: map[string]versionsModel{}, Partitions: map[string][]string{},
@@ -69,7 +70,7 @@ func newStatusModel(status *cluster.Status) statusModel {
 		m.Versions[key] = versionsModel{&node.Product, &node.ProductVersion, &node.ErlangVersion}
 		m.MaintenanceStatus[key] = maintenanceStatus(slices.Contains(status.Drained, name))
 		if len(node.PartitionedFrom) > 0 {
-			m.Partitions[key] = cluster.Names(node.PartitionedFrom).With().Strings()
+			m.Partitions[key] = broker.Names(node.PartitionedFrom).With().Strings()
 		}
 		for _, alarm := range node.Alarms {
 			m.Alarms = append(m.Alarms, alarmModel{key, alarm.Type, alarm.Resource})
@@ -80,7 +81,7 @@ func newStatusModel(status *cluster.Status) statusModel {
 
 // withoutRunning keeps the last status of a cluster that has no running member
 // in sight, less the nodes that are known not to run.
-func withoutRunning(ctx context.Context, status types.Object, absent cluster.Names, diags *diag.Diagnostics) types.Object {
+func withoutRunning(ctx context.Context, status types.Object, absent broker.Names, diags *diag.Diagnostics) types.Object {
 	var m statusModel
 	diags.Append(status.As(ctx, &m, emptyIfAbsent)...)
 	for _, name := range absent.Strings() {

@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 
-	"terraform-provider-rabbitmq/internal/rabbitmq"
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/transport"
 )
 
@@ -54,8 +54,8 @@ func sentence(err error) string {
 
 var (
 	portValidators    = []validator.Int64{int64validator.Between(1, 65535)}
-	nodeNameValidator = parses("a node name", rabbitmq.ParseNodeName)
-	cookieValidator   = parses("an Erlang cookie", rabbitmq.ParseCookie)
+	nodeNameValidator = parses("a node name", broker.ParseNodeName)
+	cookieValidator   = parses("an Erlang cookie", broker.ParseCookie)
 	durationValidator = parses("a duration", time.ParseDuration)
 	hostKeyValidator  = textValidator{"a host key", transport.ValidateHostKey}
 	hostName          = regexp.MustCompile(`^\w[\w.-]*$`)

@@ -3,11 +3,11 @@ package provider
 import (
 	"context"
 
+	"terraform-provider-rabbitmq/internal/broker"
+
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-framework/types/basetypes"
-
-	"terraform-provider-rabbitmq/internal/cluster"
 )
 
 var emptyIfAbsent = basetypes.ObjectAsOptions{UnhandledNullAsEmpty: true, UnhandledUnknownAsEmpty: true}
@@ -25,11 +25,11 @@ func stringList(texts []string) types.List {
 	return types.ListValueMust(types.StringType, elements)
 }
 
-func namesIn(elements []attr.Value) cluster.Names {
-	var names cluster.Names
+func namesIn(elements []attr.Value) broker.Names {
+	var names broker.Names
 	for _, element := range elements {
 		if text, ok := element.(types.String); ok && text.ValueString() != "" {
-			names = names.With(cluster.Name(text.ValueString()))
+			names = names.With(broker.NodeName(text.ValueString()))
 		}
 	}
 	return names

@@ -10,9 +10,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/cluster"
 	"terraform-provider-rabbitmq/internal/management"
-	"terraform-provider-rabbitmq/internal/rabbitmq"
 )
 
 // view is what the data sources know of a cluster, by either route.
@@ -139,7 +139,7 @@ func (v view) criticalNodes() []string {
 			critical = append(critical, queue.Online.Strings()...)
 		}
 	}
-	if v.MetadataStore != nil && *v.MetadataStore == string(rabbitmq.Khepri) && 2*(len(v.RunningNodes)-1) <= len(v.members()) {
+	if v.MetadataStore != nil && *v.MetadataStore == string(broker.Khepri) && 2*(len(v.RunningNodes)-1) <= len(v.members()) {
 		critical = append(critical, v.RunningNodes...)
 	}
 	slices.Sort(critical)

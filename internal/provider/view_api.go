@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/cluster"
 	"terraform-provider-rabbitmq/internal/management"
-	"terraform-provider-rabbitmq/internal/rabbitmq"
-	"terraform-provider-rabbitmq/internal/transport"
 )
 
 func viewThroughAPI(ctx context.Context, client *management.Client) (view, error) {
@@ -19,7 +18,7 @@ func viewThroughAPI(ctx context.Context, client *management.Client) (view, error
 		checks, err = client.Health(ctx)
 	}
 	if errors.Is(err, management.ErrUnauthorized) || errors.Is(err, management.ErrTLS) {
-		return view{}, transport.Permanent(err)
+		return view{}, broker.Permanent(err)
 	} else if err != nil {
 		return view{}, err
 	}
@@ -96,14 +95,14 @@ func (v *view) addQueue(queue management.Queue) {
 		v.queuesUnknown = true
 		return
 	}
-	names := func(texts []string) (names cluster.Names) {
+	names := func(texts []string) (names broker.Names) {
 		for _, text := range texts {
-			names = names.With(cluster.Name(text))
+			names = names.With(broker.NodeName(text))
 		}
 		return names
 	}
 	health := cluster.QueueHealth{
-		Queue:   rabbitmq.Queue{ID: rabbitmq.NewQueueID(queue.VHost, queue.Name), Kind: rabbitmq.QueueKind(queue.Type)},
+		Queue:   broker.Queue{ID: broker.NewQueueID(queue.VHost, queue.Name), Kind: broker.QueueKind(queue.Type)},
 		Members: names(queue.Members), Online: names(queue.Online),
 	}
 	if queue.RequestedReplicas != nil {

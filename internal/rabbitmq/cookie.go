@@ -1,65 +1,42 @@
 package rabbitmq
 
 import (
-	"crypto/rand"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"strings"
+	"context"
+
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
-// Cookie is an Erlang cookie. It never prints its value.
-type Cookie struct{ value string }
+// StageCookie puts cookie beside the node's cookie file. Nothing uses it yet.
+func (n *Node) StageCookie(ctx context.Context, cookie broker.Cookie) error {
+	_, err := n.runHost(ctx, cookie.Reveal(), "stage_cookie")
+	return err
+}
 
-// ParseCookie accepts what Erlang accepts from a cookie file, where line
-// endings after the value do not count.
-func ParseCookie(text string) (Cookie, error) {
-	value := strings.TrimRight(text, "\r\n")
-	switch {
-	case value == "":
-		return Cookie{}, errors.New("the cookie is empty")
-	case strings.ContainsAny(value, "\r\n"):
-		return Cookie{}, errors.New("the cookie has a line break before its end")
-	case strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' }):
-		return Cookie{}, errors.New("the cookie has a character that is not printable ASCII")
-	case len(value) > 255:
-		return Cookie{}, fmt.Errorf("the cookie has %d characters, and Erlang accepts at most 255", len(value))
+// Not a job: a node that hangs at boot for want of the cookie must get it.
+var switchProgram = compose("lib/job", "operations/switch_cookie")
+
+// SwitchCookie makes cookie, which is staged beside file, the VM's own. Until
+// InstallCookie, it is the staged file that lets the next run in.
+func (n *Node) SwitchCookie(ctx context.Context, file broker.CookieFile, cookie broker.Cookie) error {
+	_, err := evaluate[ignored](ctx, n, switchProgram, struct {
+		Staged string `json:"staged"`
+	}{file.Path + ".new"})
+	if err == nil {
+		n.setRoute(route{n.currentRoute().carrier, cookie})
 	}
-	return Cookie{value}, nil
+	return err
 }
 
-// NewCookie returns a cookie with 256 random bits.
-func NewCookie() Cookie { return Cookie{rand.Text() + rand.Text()} }
-
-// Reveal returns the secret.
-func (c Cookie) Reveal() string { return c.value }
-
-// IsZero reports whether there is no cookie.
-func (c Cookie) IsZero() bool { return c.value == "" }
-
-func (c Cookie) String() string { return "(cookie)" }
-
-// GoString keeps the secret out of %#v.
-func (c Cookie) GoString() string { return c.String() }
-
-// UnmarshalJSON takes a node's word for its cookie.
-func (c *Cookie) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &c.value) }
-
-// CookieFile is the file that a node reads at its next start.
-type CookieFile struct {
-	Path string
-	// Cookie is zero when the file is missing or Erlang would reject it.
-	Cookie Cookie
-	// Private means owned by the service's user, and closed to all others.
-	Private bool
-	// Mounted files cannot be replaced from inside the machine.
-	Mounted bool
-	// Staged is the cookie that an unfinished change left beside the file.
-	Staged Cookie
+// InstallCookie moves the staged cookie over the file.
+func (n *Node) InstallCookie(ctx context.Context) error {
+	_, err := n.runHost(ctx, "", "install_cookie")
+	return err
 }
 
-// CookieOverride is a setting that wins over the file at the next start.
-type CookieOverride struct {
-	Source string `json:"source"`
-	Cookie Cookie `json:"cookie"`
+var reconnectProgram = compose("operations/reconnect")
+
+// Reconnect has the node look again for the members that refused its cookie.
+func (n *Node) Reconnect(ctx context.Context) error {
+	_, err := evaluate[ignored](ctx, n, reconnectProgram, struct{}{})
+	return err
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/transport"
 )
 
@@ -57,14 +58,14 @@ func parseHostOutput(stdout []byte) hostOutput {
 
 func (o hostOutput) fact(name string) string { return strings.Join(o.facts[name], "\n") }
 
-func (o hostOutput) cookie(name string) Cookie {
-	cookie, _ := ParseCookie(o.fact(name))
+func (o hostOutput) cookie(name string) broker.Cookie {
+	cookie, _ := broker.ParseCookie(o.fact(name))
 	return cookie
 }
 
-func (o hostOutput) cookieFile() CookieFile {
+func (o hostOutput) cookieFile() broker.CookieFile {
 	stat := strings.Fields(o.fact("cookie_stat"))
-	return CookieFile{
+	return broker.CookieFile{
 		Path:    o.fact("cookie_path"),
 		Cookie:  o.cookie("cookie"),
 		Private: len(stat) > 2 && privateMode.MatchString(stat[0]) && stat[2] == o.fact("service_uid"),
@@ -127,7 +128,7 @@ func (n *Node) runBeside(ctx context.Context, container *transport.Container, ar
 		output.facts["has_data"] = []string{"unknown"}
 	}
 	if path := output.fact("staged_path"); path != "" && !onVolume(path) {
-		return output, transport.Permanent(fmt.Errorf("its container is stopped and %s is not on a volume: start the container", path))
+		return output, broker.Permanent(fmt.Errorf("its container is stopped and %s is not on a volume: start the container", path))
 	}
 	return output, err
 }
@@ -136,7 +137,7 @@ func checkHostOutput(result transport.Result) (hostOutput, error) {
 	output := parseHostOutput(result.Stdout)
 	switch {
 	case output.fact("fatal") != "":
-		return output, transport.Permanent(errors.New(output.fact("fatal")))
+		return output, broker.Permanent(errors.New(output.fact("fatal")))
 	case output.fact("missing") != "":
 		return output, fmt.Errorf("RabbitMQ is not installed yet, or cli_dir and env do not lead to it: %s", output.fact("missing"))
 	case output.fact("failed") != "":

@@ -4,12 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"time"
+
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // operation is a case of erlang/manage.erl.
 type operation string
 
-var manageProgram = composeJob("manage")
+var manageProgram = composeJob("operations/manage")
 
 func (n *Node) manage(ctx context.Context, op operation, value string) error {
 	_, err := evaluate[ignored](ctx, n, manageProgram, struct {
@@ -20,7 +22,7 @@ func (n *Node) manage(ctx context.Context, op operation, value string) error {
 	return err
 }
 
-var drainProgram = composeJob("queues", "drain")
+var drainProgram = composeJob("lib/queues", "operations/drain")
 
 // Drain puts the node into maintenance mode.
 func (n *Node) Drain(ctx context.Context) error {
@@ -50,7 +52,7 @@ func (n *Node) SetJournal(ctx context.Context, journal string) error {
 }
 
 // SetClaims notes in the cluster which membership resource answers for each node.
-func (n *Node) SetClaims(ctx context.Context, claims map[NodeName]string) error {
+func (n *Node) SetClaims(ctx context.Context, claims map[broker.NodeName]string) error {
 	encoded, err := json.Marshal(claims)
 	if err != nil {
 		return err
@@ -72,7 +74,7 @@ type lockArgs struct {
 	Take  bool   `json:"take"`
 }
 
-var lockProgram = compose("lock")
+var lockProgram = compose("operations/lock")
 
 // Lock takes the node's share of the cluster's lock, and reports whether token holds it.
 func (n *Node) Lock(ctx context.Context, token string, lease time.Duration) (bool, error) {

@@ -1,3 +1,5 @@
+// Package rabbitmq observes one node and runs one operation on it. Every
+// difference between RabbitMQ's versions ends here.
 package rabbitmq
 
 import (
@@ -9,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/transport"
 )
 
@@ -24,12 +27,12 @@ const (
 // route is a way in to a node's VM. A zero cookie stands for the file's.
 type route struct {
 	carrier carrier
-	cookie  Cookie
+	cookie  broker.Cookie
 }
 
 // Node is one RabbitMQ node. It is safe for concurrent use.
 type Node struct {
-	name    NodeName
+	name    broker.NodeName
 	runner  transport.Runner
 	install Install
 	// peer carries the calls when there is no runner.
@@ -40,13 +43,13 @@ type Node struct {
 }
 
 // NewNode returns the node that runs on runner's machine. It connects lazily.
-func NewNode(name NodeName, runner transport.Runner, install Install) *Node {
+func NewNode(name broker.NodeName, runner transport.Runner, install Install) *Node {
 	return &Node{name: name, runner: runner, install: install, route: route{carrier: erlCall}}
 }
 
 // Peer returns a node that n is connected to, reached through n. It can do
 // all that needs no shell.
-func (n *Node) Peer(name NodeName) *Node {
+func (n *Node) Peer(name broker.NodeName) *Node {
 	return &Node{name: name, peer: n, install: n.install}
 }
 
@@ -77,12 +80,12 @@ func (n *Node) carry(ctx context.Context, verb string, by route, source string) 
 }
 
 type relayArgs struct {
-	Target NodeName `json:"target"`
-	Source string   `json:"source"`
-	Limit  int64    `json:"limit"`
+	Target broker.NodeName `json:"target"`
+	Source string          `json:"source"`
+	Limit  int64           `json:"limit"`
 }
 
-var relayProgram = compose("relay")
+var relayProgram = compose("operations/relay")
 
 // send tries only the route that last worked: a job must not run twice.
 func (n *Node) send(ctx context.Context, source string) ([]byte, error) {
@@ -112,7 +115,7 @@ func evaluate[Result, Args any](ctx context.Context, n *Node, p program, args Ar
 	case err != nil:
 		return none, err
 	case reply.AnswersAs != "":
-		return none, transport.Permanent(fmt.Errorf("the node answers as %s", reply.AnswersAs))
+		return none, broker.Permanent(fmt.Errorf("the node answers as %s", reply.AnswersAs))
 	case reply.Error != "":
 		return none, errors.New(strings.TrimSpace(reply.Error))
 	}

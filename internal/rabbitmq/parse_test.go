@@ -11,12 +11,12 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"terraform-provider-rabbitmq/internal/transport"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 func TestCookieFilesAsPeopleSaveThem(t *testing.T) {
 	for _, text := range []string{"secret", "secret\n", "secret\r\n", "secret\n\n", "secret\r\n\r\n"} {
-		if cookie, err := ParseCookie(text); err != nil || cookie.Reveal() != "secret" {
+		if cookie, err := broker.ParseCookie(text); err != nil || cookie.Reveal() != "secret" {
 			t.Errorf("%q gives %q, %v", text, cookie.Reveal(), err)
 		}
 		printed := "@cookie=" + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n@cookie=") + "\n"
@@ -27,7 +27,8 @@ func TestCookieFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestCookiesDoNotPrint(t *testing.T) {
-	seen := Observation{LiveCookie: Cookie{"marker"}, CookieOverride: &CookieOverride{Cookie: Cookie{"marker"}}}
+	marker, _ := broker.ParseCookie("marker")
+	seen := broker.Observation{LiveCookie: marker, CookieOverride: &broker.CookieOverride{Cookie: marker}}
 	encoded, err := json.Marshal(seen)
 	if printed := fmt.Sprintf("%v %+v %#v %s", seen, *seen.CookieOverride, seen, encoded); err != nil || strings.Contains(printed, "marker") {
 		t.Errorf("%v: %s", err, printed)
@@ -44,18 +45,18 @@ func printedReply(document []byte) []byte {
 
 func TestAReplyThatIsCutShortIsAnError(t *testing.T) {
 	whole := printedReply([]byte(`{"result":{"members":["rabbit@a"]}}`))
-	if reply, err := parseReply[Observation](append([]byte("locale warning\n"), whole...)); err != nil || len(reply.Result.Members) != 1 {
+	if reply, err := parseReply[broker.Observation](append([]byte("locale warning\n"), whole...)); err != nil || len(reply.Result.Members) != 1 {
 		t.Fatalf("the whole reply gives %+v, %v", reply, err)
 	}
 	for length := range len(whole) - len(`"]}`) {
-		if _, err := parseReply[Observation](whole[:length]); err == nil {
+		if _, err := parseReply[broker.Observation](whole[:length]); err == nil {
 			t.Errorf("%q is accepted", whole[:length])
 		}
 	}
 }
 
 func TestAReplyOverTheLimitIsRefused(t *testing.T) {
-	if _, err := parseReply[Observation](printedReply(make([]byte, MaxReply+1))); !transport.IsPermanent(err) {
+	if _, err := parseReply[broker.Observation](printedReply(make([]byte, MaxReply+1))); !broker.IsPermanent(err) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -65,7 +66,7 @@ func FuzzReply(f *testing.F) {
 	f.Add([]byte(`{"error":"x"}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, output := range [][]byte{data, printedReply(data)} {
-			if reply, err := parseReply[Observation](output); err == nil && reply.Result == nil && reply.Error == "" && reply.AnswersAs == "" {
+			if reply, err := parseReply[broker.Observation](output); err == nil && reply.Result == nil && reply.Error == "" && reply.AnswersAs == "" {
 				t.Errorf("%q is accepted, and says nothing", data)
 			}
 		}
@@ -89,7 +90,7 @@ func FuzzHostOutput(f *testing.F) {
 func FuzzCookie(f *testing.F) {
 	f.Add("a b\r\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		cookie, err := ParseCookie(text)
+		cookie, err := broker.ParseCookie(text)
 		if value := cookie.Reveal(); err == nil && (!regexp.MustCompile(`^[ -~]{1,255}$`).MatchString(value) || !strings.HasPrefix(text, value)) {
 			t.Errorf("%q gives %q", text, value)
 		}
@@ -100,7 +101,7 @@ func FuzzNodeName(f *testing.F) {
 	f.Add("rabbit@mq-1.example.com")
 	f.Add("-n@a b")
 	f.Fuzz(func(t *testing.T, text string) {
-		name, err := ParseNodeName(text)
+		name, err := broker.ParseNodeName(text)
 		if err == nil && (text[0] == '-' || strings.ContainsAny(text, " \t\r\n'\"`$\\/;") || name.Prefix()+"@"+name.Host() != text) {
 			t.Errorf("%q is accepted", text)
 		}
@@ -115,7 +116,7 @@ func FuzzNamesStayOutOfErlang(f *testing.F) {
 	f.Add("ü\\\n%")
 	f.Fuzz(func(t *testing.T, text string) {
 		plain, _ := bind(manageProgram, "a@b", Install{}, job{"x"})
-		bound, err := bind(manageProgram, NodeName(text), Install{CLIDir: text, Env: map[string]string{text: text}}, job{text})
+		bound, err := bind(manageProgram, broker.NodeName(text), Install{CLIDir: text, Env: map[string]string{text: text}}, job{text})
 		if err != nil || argumentLiteral.ReplaceAllString(bound.printing(), "") != argumentLiteral.ReplaceAllString(plain.printing(), "") {
 			t.Fatalf("%q changes the source: %v", text, err)
 		}
@@ -124,7 +125,7 @@ func FuzzNamesStayOutOfErlang(f *testing.F) {
 		if err := json.Unmarshal(document, &arrived); err != nil || utf8.ValidString(text) && arrived.Label != text {
 			t.Errorf("%q arrives as %q: %v", text, arrived.Label, err)
 		}
-		if vhost, name := NewQueueID(text, text+" ").Parts(); vhost != text || name != text+" " {
+		if vhost, name := broker.NewQueueID(text, text+" ").Parts(); vhost != text || name != text+" " {
 			t.Errorf("the queue %q comes back as %q in %q", text, name, vhost)
 		}
 	})

@@ -14,7 +14,7 @@ import (
 	"regexp"
 	"strings"
 
-	"terraform-provider-rabbitmq/internal/transport"
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // MaxReply is the size of the largest document that a node may answer with.
@@ -48,14 +48,14 @@ func compose(files ...string) program {
 // composeJob makes the last file a job, which the files before it support.
 func composeJob(files ...string) program {
 	last := len(files) - 1
-	return compose(append([]string{"job"}, files[:last]...)...) + ",\nJob(fun() ->\n" + compose(files[last]) + "\nend)"
+	return compose(append([]string{"lib/job"}, files[:last]...)...) + ",\nJob(fun() ->\n" + compose(files[last]) + "\nend)"
 }
 
-var prelude, reply = compose("prelude"), compose("reply")
+var prelude, reply = compose("lib/prelude"), compose("lib/reply")
 
 // common holds the arguments that programs get beside their own.
 type common struct {
-	Node   NodeName          `json:"node"`
+	Node   broker.NodeName   `json:"node"`
 	CLIDir string            `json:"cli_dir"`
 	Env    map[string]string `json:"env"`
 	// TestedSeries are the versions on which functions stand in for commands.
@@ -76,7 +76,7 @@ type bound struct {
 }
 
 // bind gives a program its arguments as data.
-func bind[Args any](p program, node NodeName, install Install, args Args) (bound, error) {
+func bind[Args any](p program, node broker.NodeName, install Install, args Args) (bound, error) {
 	shared := common{Node: node, CLIDir: install.CLIDir, Env: map[string]string{}, TestedSeries: testedSeries()}
 	maps.Copy(shared.Env, install.Env)
 	sharedJSON, sharedErr := json.Marshal(shared)
@@ -99,9 +99,9 @@ func (b bound) returning() string {
 
 // document is a node's reply.
 type document[Result any] struct {
-	Result    *Result  `json:"result"`
-	Error     string   `json:"error"`
-	AnswersAs NodeName `json:"answers_as"`
+	Result    *Result         `json:"result"`
+	Error     string          `json:"error"`
+	AnswersAs broker.NodeName `json:"answers_as"`
 }
 
 var (
@@ -129,7 +129,7 @@ func parseReply[Result any](output []byte) (document[Result], error) {
 	case err != nil:
 		return parsed, fmt.Errorf("the node's reply is damaged: %w", err)
 	case len(text) > MaxReply:
-		return parsed, transport.Permanent(fmt.Errorf("the node's reply is over the limit of %d MiB", MaxReply>>20))
+		return parsed, broker.Permanent(fmt.Errorf("the node's reply is over the limit of %d MiB", MaxReply>>20))
 	}
 	if err := json.Unmarshal(text, &parsed); err != nil {
 		return parsed, fmt.Errorf("the node's reply cannot be parsed: %w", err)

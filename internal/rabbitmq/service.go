@@ -3,6 +3,7 @@ package rabbitmq
 import (
 	"context"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/transport"
 )
 
@@ -23,11 +24,11 @@ func (n *Node) StartService(ctx context.Context) error {
 
 // StopService stops the node's VM, which is in the given phase, and waits
 // until its name is free.
-func (n *Node) StopService(ctx context.Context, phase Phase) error {
+func (n *Node) StopService(ctx context.Context, phase broker.Phase) error {
 	if container, ok := n.container(); ok {
 		return container.Stop(ctx)
 	}
-	if phase == Booting {
+	if phase == broker.Booting {
 		// The packages' stop commands wait for a boot that may never end. The
 		// VM can be gone before it replies, and the stop below is the judge.
 		_, _ = evaluate[ignored](ctx, n, haltProgram, struct{}{})
@@ -36,7 +37,7 @@ func (n *Node) StopService(ctx context.Context, phase Phase) error {
 	return err
 }
 
-var haltProgram, startAppProgram = compose("halt"), compose("job", "start_app")
+var haltProgram, startAppProgram = compose("operations/halt"), compose("lib/job", "operations/start_app")
 
 // StartApp starts the application in a running VM, and does not wait for the boot.
 func (n *Node) StartApp(ctx context.Context) error {

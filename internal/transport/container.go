@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strings"
 
+	"terraform-provider-rabbitmq/internal/broker"
+
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
@@ -97,10 +99,10 @@ func (c *Container) inspect(ctx context.Context) (container.InspectResponse, err
 // engine returns the shared client, provided that the name is safe to give it.
 func (c *Container) engine() (*client.Client, error) {
 	if !containerName.MatchString(c.name) {
-		return nil, Permanent(errors.New("not a container name or ID: those hold letters, digits, '_', '.' and '-'"))
+		return nil, broker.Permanent(errors.New("not a container name or ID: those hold letters, digits, '_', '.' and '-'"))
 	}
 	if strings.HasPrefix(c.host, "ssh://") {
-		return nil, Permanent(errors.New(`an ssh:// engine needs the Docker CLI: reach the node with exec = { command = ["docker", "exec", "-i", NAME] }`))
+		return nil, broker.Permanent(errors.New(`an ssh:// engine needs the Docker CLI: reach the node with exec = { command = ["docker", "exec", "-i", NAME] }`))
 	}
 	p := c.pool
 	p.mu.Lock()
@@ -111,7 +113,7 @@ func (c *Container) engine() (*client.Client, error) {
 	if p.engines[c.host] == nil {
 		engine, err := client.New(client.WithTLSClientConfigFromEnv(), client.WithHost(c.host), client.WithAPIVersionFromEnv())
 		if err != nil {
-			return nil, Permanent(fmt.Errorf("engine address %q: %w", c.host, err))
+			return nil, broker.Permanent(fmt.Errorf("engine address %q: %w", c.host, err))
 		}
 		p.engines[c.host] = engine
 	}
@@ -124,7 +126,7 @@ func (c *Container) describe(err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, fs.ErrPermission):
-		err = Permanent(err)
+		err = broker.Permanent(err)
 	case errdefs.IsNotFound(err):
 		err = fmt.Errorf("%w at %s", ErrNoContainer, c.host)
 	}

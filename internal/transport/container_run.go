@@ -9,6 +9,7 @@ import (
 	"io"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/pause"
 
 	"github.com/moby/moby/api/pkg/stdcopy"
@@ -28,7 +29,7 @@ const (
 func (c *Container) Run(ctx context.Context, argv []string, stdin []byte) (Result, error) {
 	result, err := c.exec(ctx, argv, stdin)
 	killed := result.ExitCode == exitKilled || errors.Is(err, io.EOF) || errors.Is(err, errShellGone)
-	if (err != nil || killed) && !IsPermanent(err) {
+	if (err != nil || killed) && !broker.IsPermanent(err) {
 		err = cmp.Or(c.whyUnavailable(ctx, killed), err)
 	}
 	if err != nil {

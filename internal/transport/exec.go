@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"slices"
 	"time"
+
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // Exec returns a Runner that starts the local process prefix+argv. An empty
@@ -36,7 +38,7 @@ func (r execRunner) Run(ctx context.Context, argv []string, stdin []byte) (Resul
 	case ctx.Err() != nil:
 		return Result{}, fmt.Errorf("running %s: %w", full[0], context.Cause(ctx))
 	case errors.As(err, new(*exec.Error)), errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission):
-		return Result{}, Permanent(fmt.Errorf("cannot start %s on the machine that runs Terraform: %w", full[0], err))
+		return Result{}, broker.Permanent(fmt.Errorf("cannot start %s on the machine that runs Terraform: %w", full[0], err))
 	case cmd.ProcessState == nil || !cmd.ProcessState.Exited():
 		return Result{}, fmt.Errorf("running %s: %w", full[0], err)
 	}

@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
-var errTooMuchOutput = Permanent(fmt.Errorf("the command printed more than %d MiB", MaxOutput>>20))
+var errTooMuchOutput = broker.Permanent(fmt.Errorf("the command printed more than %d MiB", MaxOutput>>20))
 
 // output collects one stream of a command, up to MaxOutput.
 type output struct {
@@ -29,10 +31,10 @@ func (o *output) Write(p []byte) (int, error) {
 // API, for one, carries arguments as JSON and would replace invalid UTF-8.
 func checkArgv(argv []string) error {
 	if len(argv) == 0 || argv[0] == "" {
-		return Permanent(errors.New("the command is empty"))
+		return broker.Permanent(errors.New("the command is empty"))
 	}
 	if slices.ContainsFunc(argv, func(arg string) bool { return strings.Contains(arg, "\x00") || !utf8.ValidString(arg) }) {
-		return Permanent(errors.New("an argument of the command holds a NUL byte or invalid UTF-8"))
+		return broker.Permanent(errors.New("an argument of the command holds a NUL byte or invalid UTF-8"))
 	}
 	return nil
 }

@@ -6,10 +6,12 @@ import (
 	"sync"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/broker"
+
 	"github.com/moby/moby/client"
 )
 
-var errPoolClosed = Permanent(errors.New("the connection pool is closed"))
+var errPoolClosed = broker.Permanent(errors.New("the connection pool is closed"))
 
 // timings are the limits on waiting for an SSH server.
 type timings struct {

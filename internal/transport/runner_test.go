@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/transport"
 )
 
@@ -68,7 +69,7 @@ func wantDeadline(t *testing.T, r transport.Runner, argv ...string) {
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
 	_, err := r.Run(ctx, argv, nil)
-	if !errors.Is(err, context.DeadlineExceeded) || transport.IsPermanent(err) {
+	if !errors.Is(err, context.DeadlineExceeded) || broker.IsPermanent(err) {
 		t.Errorf("got %v, want the context's deadline", err)
 	}
 }
@@ -89,8 +90,8 @@ func wantError(t *testing.T, err error, permanent bool, phrases []string) {
 		t.Errorf("no error, want one with %q", phrases)
 		return
 	}
-	if transport.IsPermanent(err) != permanent {
-		t.Errorf("IsPermanent(%q) = %t", err, !permanent)
+	if broker.IsPermanent(err) != permanent {
+		t.Errorf("broker.IsPermanent(%q) = %t", err, !permanent)
 	}
 	for _, phrase := range phrases {
 		if !strings.Contains(err.Error(), phrase) {

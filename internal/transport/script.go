@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strconv"
 
+	"terraform-provider-rabbitmq/internal/broker"
+
 	"al.essio.dev/pkg/shellescape"
 )
 
@@ -28,7 +30,7 @@ func newScript(argv []string, stdin []byte) (script, error) {
 		return script{}, err
 	}
 	if bytes.IndexByte(stdin, 0) >= 0 {
-		return script{}, Permanent(errors.New("the input of a remote command cannot hold a NUL byte"))
+		return script{}, broker.Permanent(errors.New("the input of a remote command cannot hold a NUL byte"))
 	}
 	// The braces make a script that was cut short a syntax error, so no command
 	// sees half of its input. printf is built in, so stdin is no process's

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"strings"
 
+	"terraform-provider-rabbitmq/internal/broker"
+
 	"golang.org/x/crypto/ssh"
 )
 
@@ -31,10 +33,10 @@ func (e SSHEndpoint) credentials() (credentials, error) {
 	certificate, certificateErr := parseCertificate(e.Certificate)
 	identity, identityErr := parseAgentIdentity(e.AgentIdentity)
 	if err := errors.Join(keyErr, certificateErr, identityErr); err != nil {
-		return credentials{}, Permanent(err)
+		return credentials{}, broker.Permanent(err)
 	}
 	if key != nil && certificate != nil && !sameKey(key.PublicKey(), certificate.Key) {
-		return credentials{}, Permanent(fmt.Errorf("the certificate is for the key %s, but the private key is %s",
+		return credentials{}, broker.Permanent(fmt.Errorf("the certificate is for the key %s, but the private key is %s",
 			ssh.FingerprintSHA256(certificate.Key), ssh.FingerprintSHA256(key.PublicKey())))
 	}
 	return credentials{key, certificate, identity, e.Password}, nil
@@ -135,7 +137,7 @@ func (c credentials) authentication(ctx context.Context, useAgent bool) (authent
 	}
 	if len(methods) == 0 {
 		notes = append(notes, "set a private key or a password, or use an SSH agent that holds a key")
-		return authentication{}, Permanent(errors.New("no credentials: " + strings.Join(notes, "; ")))
+		return authentication{}, broker.Permanent(errors.New("no credentials: " + strings.Join(notes, "; ")))
 	}
 	return authentication{methods, strings.Join(notes, "; ")}, nil
 }

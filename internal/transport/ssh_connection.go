@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/pause"
 
 	"golang.org/x/crypto/ssh"
@@ -40,7 +41,7 @@ func (p *Pool) handshake(ctx context.Context, socket net.Conn, address string, c
 	var firstExchange sync.Once
 	config.HostKeyCallback = func(host string, remote net.Addr, key ssh.PublicKey) error {
 		if err := check(host, remote, key); err != nil {
-			return Permanent(err)
+			return broker.Permanent(err)
 		}
 		firstExchange.Do(func() {
 			c.hostKey = key
@@ -93,7 +94,7 @@ func (c *connection) forward(ctx context.Context, address string) (net.Conn, err
 	case err == nil:
 		return socket, nil
 	case refused && refusal.Reason == ssh.Prohibited:
-		return nil, Permanent(errors.New("it forbids forwarding to the host: check its AllowTcpForwarding and PermitOpen"))
+		return nil, broker.Permanent(errors.New("it forbids forwarding to the host: check its AllowTcpForwarding and PermitOpen"))
 	case !refused && ctx.Err() == nil:
 		c.drop(err)
 	}

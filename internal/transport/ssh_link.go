@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/broker"
+
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sync/singleflight"
 )
@@ -101,7 +103,7 @@ func (l *link) dial() (*connection, error) {
 	}
 	policy, err := l.hostKeyPolicy()
 	if err != nil {
-		return nil, Permanent(err)
+		return nil, broker.Permanent(err)
 	}
 	socket, err := l.dialSocket(ctx)
 	if err != nil {
@@ -117,7 +119,7 @@ func (l *link) dial() (*connection, error) {
 	case err == nil:
 		return conn, nil
 	case errors.As(err, new(*ssh.AlgorithmNegotiationError)):
-		return nil, Permanent(err)
+		return nil, broker.Permanent(err)
 	case isRejection(err):
 		return nil, l.rejected(fmt.Errorf("authentication was rejected (%s): %w", auth.summary, err))
 	}
@@ -133,7 +135,7 @@ func (l *link) rejected(err error) error {
 		l.firstRejection = time.Now()
 	}
 	if time.Since(l.firstRejection) >= l.pool.timings.authGrace {
-		return Permanent(err)
+		return broker.Permanent(err)
 	}
 	return err
 }

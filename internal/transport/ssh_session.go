@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/broker"
+
 	"golang.org/x/crypto/ssh"
 )
 
@@ -62,7 +64,7 @@ func (s *session) run(ctx context.Context, script script, sudo *sudoer, loginLim
 		s.sudo = sudo
 		s.listen()
 		go func() {
-			if err := s.start(sudo.commandLine(s.loop, terminal), terminal); IsPermanent(err) {
+			if err := s.start(sudo.commandLine(s.loop, terminal), terminal); broker.IsPermanent(err) {
 				abort(err)
 			}
 		}()
@@ -87,7 +89,7 @@ func (s *session) start(commandLine string, terminal bool) error {
 			return fmt.Errorf("requesting a terminal: %w", err)
 		}
 		if !granted {
-			return Permanent(errors.New("sudo needs a terminal and sshd grants none: drop requiretty from sudoers, or set PermitTTY"))
+			return broker.Permanent(errors.New("sudo needs a terminal and sshd grants none: drop requiretty from sudoers, or set PermitTTY"))
 		}
 	}
 	if _, err := s.channel.SendRequest("exec", false, ssh.Marshal(struct{ Command string }{commandLine})); err != nil {
@@ -196,7 +198,7 @@ func (s *session) awaitReady(ctx context.Context) error {
 			s.send(s.sudo.password + "\n")
 		}
 	}
-	return Permanent(fmt.Errorf("the login scripts printed more than %d MiB", maxNoise>>20))
+	return broker.Permanent(fmt.Errorf("the login scripts printed more than %d MiB", maxNoise>>20))
 }
 
 func (s *session) awaitReply(ctx context.Context, script script) (Result, error) {
@@ -219,7 +221,7 @@ func (s *session) awaitReply(ctx context.Context, script script) (Result, error)
 
 // explain adds what the login printed to the reason why it never became ready.
 func (s *session) explain(err error, terminal bool) error {
-	if IsPermanent(err) {
+	if broker.IsPermanent(err) {
 		return err
 	}
 	var output string

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"strings"
 	"sync/atomic"
+
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 var (
 	errNeedsTerminal = errors.New("sudo needs a terminal")
-	errWrongPassword = Permanent(errors.New("sudo rejected the password: check sudo_password"))
+	errWrongPassword = broker.Permanent(errors.New("sudo rejected the password: check sudo_password"))
 )
 
 type sudoConfig struct {
@@ -38,7 +40,7 @@ func (s *sudoer) knownRefusal() error {
 	case s == nil:
 		return nil
 	case strings.ContainsAny(s.password, "\r\n"):
-		return Permanent(errors.New("the sudo password holds a line break: trim it, for example with chomp()"))
+		return broker.Permanent(errors.New("the sudo password holds a line break: trim it, for example with chomp()"))
 	case s.wrongPassword.Load():
 		return errWrongPassword
 	}
@@ -90,11 +92,11 @@ func (s *sudoer) explain(output string, terminal bool) error {
 		s.wrongPassword.Store(true)
 		return errWrongPassword
 	case says("password is required", "authentication is required"):
-		return Permanent(errors.New("sudo asks for a password: set sudo_password, or give the user NOPASSWD in sudoers"))
+		return broker.Permanent(errors.New("sudo asks for a password: set sudo_password, or give the user NOPASSWD in sudoers"))
 	case says("not in the sudoers", "not allowed to", "may not run sudo", "I'm afraid I can't do that"):
-		return Permanent(fmt.Errorf("sudo does not let the user run sh as root: allow that, or log in as root or the service's user. It said: %q", output))
+		return broker.Permanent(fmt.Errorf("sudo does not let the user run sh as root: allow that, or log in as root or the service's user. It said: %q", output))
 	case says("sudo': No such file", "sudo: No such file"):
-		return Permanent(errors.New("sudo is not installed: install it, or log in as root or the service's user"))
+		return broker.Permanent(errors.New("sudo is not installed: install it, or log in as root or the service's user"))
 	}
 	return nil
 }

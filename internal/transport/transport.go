@@ -4,7 +4,6 @@ package transport
 
 import (
 	"context"
-	"errors"
 )
 
 // MaxOutput is the most that a command may print on either stream.
@@ -24,13 +23,3 @@ type Result struct {
 	Stderr   []byte
 	ExitCode int
 }
-
-type permanentError struct{ error }
-
-func (e permanentError) Unwrap() error { return e.error }
-
-// Permanent marks an error that waiting cannot cure.
-func Permanent(err error) error { return permanentError{err} }
-
-// IsPermanent reports whether waiting cannot cure err.
-func IsPermanent(err error) bool { return errors.As(err, new(permanentError)) }

@@ -1,4 +1,4 @@
-package rabbitmq
+package broker
 
 // Phase is how far a node is from serving clients.
 type Phase string
@@ -57,22 +57,22 @@ type Observation struct {
 	Incarnation string `json:"incarnation"`
 	HasData     bool   `json:"has_data"`
 
-	Members     []NodeName         `json:"members"`
+	Members     Names              `json:"members"`
 	Peers       map[NodeName]Phase `json:"peers"`
 	Store       Store              `json:"store"`
 	ClusterID   string             `json:"cluster_id"`
 	ClusterName string             `json:"cluster_name"`
-	RAMNodes    []NodeName         `json:"ram_nodes"`
+	RAMNodes    Names              `json:"ram_nodes"`
 	// Drained lists the members that are marked for maintenance.
-	Drained         []NodeName        `json:"drained"`
-	PartitionedFrom []NodeName        `json:"partitioned_from"`
+	Drained         Names             `json:"drained"`
+	PartitionedFrom Names             `json:"partitioned_from"`
 	Alarms          []Alarm           `json:"alarms"`
 	Listeners       []Listener        `json:"listeners"`
 	Tags            map[string]string `json:"tags"`
 	CPUCores        int64             `json:"cpu_cores"`
 
-	RunsCoordinator    bool       `json:"runs_coordinator"`
-	CoordinatorMembers []NodeName `json:"coordinator_members"`
+	RunsCoordinator    bool  `json:"runs_coordinator"`
+	CoordinatorMembers Names `json:"coordinator_members"`
 
 	Product        string          `json:"product"`
 	ProductVersion string          `json:"product_version"`
@@ -143,6 +143,6 @@ type Flag struct {
 // Discovery is the node's peer discovery setting.
 type Discovery struct {
 	// Dynamic backends ask a registry, whose answer the node does not keep.
-	Dynamic bool       `json:"dynamic"`
-	Nodes   []NodeName `json:"nodes"`
+	Dynamic bool  `json:"dynamic"`
+	Nodes   Names `json:"nodes"`
 }

@@ -1,0 +1,37 @@
+package broker
+
+// Erasure is a whole side that gives up its data.
+type Erasure struct {
+	Nodes Names `json:"nodes"`
+	// Consented nodes are erased whatever they hold. The others must still be blank.
+	Consented Names `json:"consented"`
+	// Defined is how many definitions the side had when it was judged blank.
+	Defined int `json:"defined"`
+}
+
+// Removal is one member that leaves.
+type Removal struct {
+	Leaver NodeName `json:"leaver"`
+	// Consent gives up the queues that live on the leaver alone.
+	Consent bool `json:"consent"`
+	// Doomed are other members whose data is gone or given up.
+	Doomed Names `json:"doomed"`
+	// Stranger means that the node under the leaver's name is another machine.
+	Stranger bool `json:"stranger"`
+}
+
+// Move adds or removes one replica.
+type Move struct {
+	Queue QueueID  `json:"queue"`
+	Node  NodeName `json:"node"`
+	Add   bool     `json:"add"`
+}
+
+// Recovery lists the groups that go on from one node's copy alone.
+type Recovery struct {
+	Metadata    bool      `json:"metadata"`
+	Coordinator bool      `json:"coordinator"`
+	Queues      []QueueID `json:"queues"`
+	// Gone are the nodes whose replicas are given up.
+	Gone Names `json:"gone"`
+}
