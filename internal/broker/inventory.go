@@ -38,12 +38,20 @@ const (
 	Classic QueueKind = "classic"
 	Quorum  QueueKind = "quorum"
 	Stream  QueueKind = "stream"
+	// Foreign is a plugin's type. Nothing is known of its replicas, so it counts
+	// as living on each of its nodes alone.
+	Foreign QueueKind = "foreign"
 )
+
+// IsReplicated reports whether queues of the kind keep a majority of replicas.
+func (k QueueKind) IsReplicated() bool { return k == Quorum || k == Stream }
 
 // Queue is a cluster's record of a queue.
 type Queue struct {
 	ID   QueueID   `json:"id"`
 	Kind QueueKind `json:"kind"`
+	// Type names the module of a foreign queue.
+	Type string `json:"type"`
 	// Nodes are the replicas, or a classic queue's home.
 	Nodes Names `json:"nodes"`
 	// Asked is the number of replicas that the queue was declared with, or 0.
@@ -55,8 +63,11 @@ type Queue struct {
 }
 
 func (q Queue) String() string {
-	if q.Kind == Stream {
+	switch q.Kind {
+	case Stream:
 		return "stream " + q.ID.String()
+	case Foreign:
+		return q.Type + " queue " + q.ID.String()
 	}
 	return string(q.Kind) + " queue " + q.ID.String()
 }
@@ -98,19 +109,45 @@ type Definition struct {
 	Default bool `json:"default"`
 }
 
-// Inventory is what one running node holds.
+// LocalData is something other than a queue that one node alone holds, such as
+// retained MQTT messages, delayed messages or a plugin's own file.
+type LocalData struct {
+	// Label reads as an item of a list: `5 retained MQTT messages in vhost "/"`.
+	Label string `json:"label"`
+	// Volatile data does not outlive a restart.
+	Volatile bool `json:"volatile"`
+	// LostWithMnesia data does not outlive the move to Khepri.
+	LostWithMnesia bool `json:"lost_with_mnesia"`
+}
+
+// Inventory is what one node holds. A node that waits at boot gives only Queues,
+// EmptyReplicas, Local, LocalPlugins and what it can force.
 type Inventory struct {
+	// Clients counts the connections of every protocol.
 	Clients     int                 `json:"clients"`
 	Replicas    map[QueueID]Replica `json:"replicas"`
 	Store       Replica             `json:"store"`
 	Coordinator Replica             `json:"coordinator"`
+	Local       []LocalData         `json:"local"`
+	// LocalPlugins are the enabled plugins that may keep data on single nodes.
+	LocalPlugins []string `json:"local_plugins"`
+
 	// Queues and Definitions are the cluster's, and nil unless asked for.
 	Queues      []Queue      `json:"queues"`
 	Definitions []Definition `json:"definitions"`
+
+	// EmptyReplicas are the quorum queues and streams that list this node, and of
+	// which it has no data. It is nil unless the scope is a recovery's.
+	EmptyReplicas []QueueID `json:"empty_replicas"`
+	// These say whether this version can go on from a minority of replicas.
+	CanForceQueues      bool `json:"can_force_queues"`
+	CanForceCoordinator bool `json:"can_force_coordinator"`
 }
 
 // InventoryScope asks for the parts that every member of a cluster shares.
 type InventoryScope struct {
 	Catalog     bool `json:"catalog"`
 	Definitions bool `json:"definitions"`
+	// Recovery also reads a node that waits at boot.
+	Recovery bool `json:"recovery"`
 }

@@ -46,6 +46,8 @@ type Observation struct {
 	Phase Phase `json:"phase"`
 	// Problem says why the node's machine gave no answer.
 	Problem error `json:"-"`
+	// NoMachine means that the machine is known not to exist, as a container can be.
+	NoMachine bool `json:"-"`
 	// AnswersAs is the node that runs where this one was expected.
 	AnswersAs NodeName `json:"-"`
 	// Host is nil when the machine cannot be reached, as when a peer relayed
@@ -56,6 +58,9 @@ type Observation struct {
 	// Incarnation changes with every start of the VM.
 	Incarnation string `json:"incarnation"`
 	HasData     bool   `json:"has_data"`
+	// DataSince is the Unix time of a running node's first boot on its data
+	// directory. It outlasts restarts, so it tells a machine from its replacement.
+	DataSince int64 `json:"data_since"`
 
 	Members     Names              `json:"members"`
 	Peers       map[NodeName]Phase `json:"peers"`
@@ -105,6 +110,9 @@ type Host struct {
 	OtherData []string
 	// Controllable means that there is a way to stop and start the service.
 	Controllable bool
+	// StopDeletes means that stopping the service would delete the machine, as
+	// with a container that was started with --rm.
+	StopDeletes bool
 }
 
 // Alarm is a resource alarm on the observed node.

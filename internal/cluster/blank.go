@@ -51,6 +51,9 @@ func (s *stock) contents(name Name, its, survivor side) []string {
 			items = append(items, withMessages(queue, replica))
 		}
 	}
+	for _, local := range held.Local {
+		items = append(items, local.Label)
+	}
 	return append(items, s.ownDefinitions(its, survivor)...)
 }
 

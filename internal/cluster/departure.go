@@ -46,11 +46,16 @@ func (p *planner) livesAloneOn(name Name) []string {
 	safeMirror := func(mirror Name) bool { return p.up.Has(mirror) && !doomed(mirror) && !p.leavers.Has(mirror) }
 
 	var items []string
+	if p.up.Has(name) {
+		for _, local := range p.stock.of(name).Local {
+			items = append(items, local.Label)
+		}
+	}
 	for _, queue := range sortedQueues(p.catalog()) {
 		replica := held[queue.ID]
 		switch {
 		case !slices.Contains(queue.Nodes, name) || queue.Exclusive:
-		case queue.Kind != broker.Classic:
+		case queue.Kind.IsReplicated():
 			if len(Names(queue.Nodes).Where(doomed)) == len(queue.Nodes) {
 				items = append(items, withMessages(queue, replica))
 			}

@@ -46,7 +46,7 @@ func (p *planner) replicated() []group {
 	p.queues = []group{}
 	working := p.working()
 	for _, queue := range sortedQueues(p.catalog()) {
-		if queue.Kind == broker.Classic {
+		if !queue.Kind.IsReplicated() {
 			continue
 		}
 		g := p.newGroup(queue.String(), queue.Nodes, working, func(i *broker.Inventory) broker.Replica { return i.Replicas[queue.ID] })

@@ -1,12 +1,10 @@
 package cluster
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
 	"terraform-provider-rabbitmq/internal/broker"
-	"terraform-provider-rabbitmq/internal/transport"
 )
 
 // checkMachines finds the declared nodes that waiting cannot bring within reach.
@@ -45,7 +43,7 @@ func (w World) trouble(name Name) (finding Finding, lasting bool) {
 // patienceWith is the whole timeout for a machine that may be booting. A
 // container, though, exists from the moment that it is made.
 func (w World) patienceWith(name Name) time.Duration {
-	if errors.Is(w[name].Problem, transport.ErrNoContainer) {
+	if w[name].NoMachine {
 		return 5 * time.Second
 	}
 	return 0

@@ -29,7 +29,7 @@ func (n *Node) Observe(ctx context.Context, hints ...broker.Cookie) broker.Obser
 	case err != nil && ctx.Err() != nil && !broker.IsPermanent(err):
 		return broker.Observation{Phase: broker.Unreachable, Problem: errors.New("no answer in time")}
 	case err != nil:
-		return broker.Observation{Phase: broker.Unreachable, Problem: err}
+		return broker.Observation{Phase: broker.Unreachable, Problem: err, NoMachine: errors.Is(err, transport.ErrNoContainer)}
 	case seen.Phase == broker.Running && (seen.ClusterID == "" || seen.Members == nil || seen.Peers == nil):
 		return broker.Observation{Phase: broker.Unreachable, Problem: errors.New("its metadata store does not answer")}
 	case seen.Phase == broker.Stopped && !seen.HasData:
