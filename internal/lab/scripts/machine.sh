@@ -3,6 +3,7 @@
 set -eu
 
 # Sets LAYOUT, VERSION, PREFIX, COOKIE, SERVICE_USER, SERVICE_HOME and CLI_DIR.
+# shellcheck source=/dev/null
 . /lab/settings
 
 remove_debian_package() {
@@ -49,7 +50,7 @@ install_layout() {
 		;;
 	tarball)
 		remove_debian_package
-		unpack "$PREFIX" "${CLI_DIR%/sbin}" '${RABBITMQ_HOME}'
+		unpack "$PREFIX" "${CLI_DIR%/sbin}" "\${RABBITMQ_HOME}"
 		ln -sfn "$PREFIX/lib/erlang" "$SERVICE_HOME/erlang"
 		;;
 	esac
@@ -91,6 +92,7 @@ start_server() {
 
 signal_server() {
 	pid=$(server_pid) || return 0
+	# shellcheck disable=SC2086 # There can be several.
 	kill -s "$1" $pid
 	while server_pid >/dev/null; do sleep 0.1; done
 }
