@@ -5,8 +5,9 @@ type Erasure struct {
 	Nodes Names `json:"nodes"`
 	// Consented nodes are erased whatever they hold. The others must still be blank.
 	Consented Names `json:"consented"`
-	// Defined is how many definitions the side had when it was judged blank.
-	Defined int `json:"defined"`
+	// Judged are the definitions that the side had when it was judged blank. Any
+	// other, unless a first boot made it, means that it is no longer blank.
+	Judged []Definition `json:"judged"`
 }
 
 // Removal is one member that leaves.
@@ -14,10 +15,10 @@ type Removal struct {
 	Leaver NodeName `json:"leaver"`
 	// Consent gives up the queues that live on the leaver alone.
 	Consent bool `json:"consent"`
-	// Doomed are other members whose data is gone or given up.
-	Doomed Names `json:"doomed"`
-	// Stranger means that the node under the leaver's name is another machine.
-	Stranger bool `json:"stranger"`
+	// AlsoLost are other members whose data is gone or given up.
+	AlsoLost Names `json:"also_lost"`
+	// Replaced means that the node under the leaver's name is another machine.
+	Replaced bool `json:"replaced"`
 }
 
 // Move adds or removes one replica.

@@ -131,7 +131,7 @@ func (p *planner) planDepartures(names Names) {
 	p.step(Forget{through[0], broker.Removal{
 		Leaver:   name,
 		Consent:  p.goal.Consent.Has(name),
-		Doomed:   p.goal.Consent.Without(name).Where(p.gone),
-		Stranger: p.strangers.Has(name),
+		AlsoLost: p.goal.Consent.Without(name).Where(p.gone),
+		Replaced: p.strangers.Has(name),
 	}})
 }

@@ -61,7 +61,7 @@ func (r *run) execute(ctx context.Context, step Step) error {
 	case Rename:
 		return node(s.Through).SetClusterName(ctx, s.To)
 	case EnableFlag:
-		return node(s.Through).EnableFlag(ctx, s.Flag)
+		return node(s.Through).EnableFlag(ctx, s.Flag, s.Consented)
 	case SetClaims:
 		return node(s.Through).SetClaims(ctx, s.Claims)
 	case Record:

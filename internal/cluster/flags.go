@@ -13,7 +13,7 @@ func (p *planner) planFlags() bool {
 		return true
 	}
 	for _, flag := range p.out.Cluster.PendingFlags {
-		p.step(EnableFlag{p.cluster.anchor, flag})
+		p.step(EnableFlag{p.cluster.anchor, flag, p.goal.Consent})
 	}
 	return true
 }

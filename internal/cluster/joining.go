@@ -78,7 +78,7 @@ func (p *planner) erasure(its side) broker.Erasure {
 	return broker.Erasure{
 		Nodes:     its.nodes,
 		Consented: its.nodes.Where(p.goal.Consent.Has),
-		Defined:   len(p.stock.shared(its).Definitions),
+		Judged:    p.stock.shared(its).Definitions,
 	}
 }
 

@@ -86,8 +86,9 @@ type (
 	}
 	// EnableFlag enables a feature flag.
 	EnableFlag struct {
-		Through Name
-		Flag    string
+		Through   Name
+		Flag      string
+		Consented Names
 	}
 	// SetClaims records which membership resource answers for each node.
 	SetClaims struct {

@@ -221,6 +221,7 @@ call) call "$@" ;;
 stage_cookie) stage_cookie ;;
 install_cookie) install_cookie ;;
 set_aside) set_aside "$1" ;;
+log) tail -n 200 "${RABBITMQ_LOG_BASE:-/var/log/rabbitmq}/$node.log" ;;
 service) control_service "$@" ;;
 esac
 fact end yes

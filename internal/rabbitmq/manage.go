@@ -36,9 +36,17 @@ func (n *Node) Revive(ctx context.Context) error { return n.manage(ctx, "revive"
 // Rebalance spreads queue leaders over the cluster.
 func (n *Node) Rebalance(ctx context.Context) error { return n.manage(ctx, "rebalance", "") }
 
-// EnableFlag enables a feature flag on the whole cluster, for good.
-func (n *Node) EnableFlag(ctx context.Context, flag string) error {
-	return n.manage(ctx, "enable_flag", flag)
+var enableFlagProgram = composeJob("operations/enable_flag")
+
+// EnableFlag enables a feature flag on the whole cluster, for good. Only the
+// consented members may lose data to it.
+func (n *Node) EnableFlag(ctx context.Context, flag string, consented broker.Names) error {
+	_, err := evaluate[ignored](ctx, n, enableFlagProgram, struct {
+		job
+		Flag      string       `json:"flag"`
+		Consented broker.Names `json:"consented"`
+	}{job{"enable_feature_flag"}, flag, consented})
+	return err
 }
 
 // SetClusterName sets the cluster's display name.

@@ -23,6 +23,7 @@ var eraseProgram = composeJob("lib/set_aside", "operations/erase")
 // Erase stops the application on nodes that n is connected to, itself
 // included, moves their data aside and returns where to.
 func (n *Node) Erase(ctx context.Context, erasure broker.Erasure) (map[broker.NodeName]string, error) {
+	erasure.Judged = append([]broker.Definition{}, erasure.Judged...)
 	inventory, err := bind(inventoryProgram, n.name, n.install, broker.InventoryScope{Definitions: true})
 	if err != nil {
 		return nil, err

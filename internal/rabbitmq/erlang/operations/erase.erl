@@ -3,6 +3,8 @@
 Side = Atoms(Arg(nodes)),
 Serving = [Node || Node <- Side, On(Node, rabbit_boot_state, get, []) =:= ready],
 Unconsented = Serving -- Atoms(Arg(consented)),
+Judged = sets:from_list([{Label, Digest} || #{<<"label">> := Label, <<"digest">> := Digest} <- Arg(judged)]),
+WasJudged = fun(#{label := Label, digest := Digest, default := Default}) -> Default orelse sets:is_element({Label, Digest}, Judged) end,
 
 %% With the listeners closed, nothing can arrive between the look and the stop.
 [On(Node, rabbit_maintenance, suspend_all_client_listeners, []) || Node <- Unconsented],
@@ -13,7 +15,7 @@ try
          {value, #{clients := Clients, replicas := Held, definitions := Defined}, _} =
              On(Node, erl_eval, exprs, [Expressions, []]),
          Empty = lists:all(fun(Replica) -> maps:get(messages, Replica, null) =:= 0 end, maps:values(Held)),
-         (Clients =:= 0 andalso Empty andalso length(Defined) =< Arg(defined))
+         (Clients =:= 0 andalso Empty andalso lists:all(WasJudged, Defined))
              orelse Fail([atom_to_list(Node), " is no longer blank"])
      end || Node <- Unconsented]
 catch Class:Why ->

@@ -2,8 +2,6 @@
 case Atom(Arg(operation)) of
     revive -> Command(node(), ["rabbitmq-upgrade", "revive"], {rabbit_maintenance, revive, []});
     rebalance -> Command(node(), ["rabbitmq-queues", "rebalance", "all"], {rabbit_amqqueue, rebalance, [all, <<".*">>, <<".*">>]});
-    enable_flag ->
-        Command(node(), ["rabbitmqctl", "enable_feature_flag", Arg(value)], {rabbit_feature_flags, enable, [Atom(Arg(value))]});
     %% The command would take a name that starts with a dash for a flag.
     set_name -> rabbit_nodes:set_cluster_name(Arg(value), User);
     set_journal -> SetGlobal(terraform_cluster_journal, Arg(value));

@@ -1,10 +1,10 @@
 %% Runs on a member that stays: stops the leaver, keeps a copy of its data,
 %% forgets it, and declares again the queues that were given up with it.
 Leaver = Atom(Arg(leaver)),
-Doomed = Atoms(Arg(doomed)) ++ [Leaver],
+Leaving = Atoms(Arg(also_lost)) ++ [Leaver],
 Alone = fun() ->
     [Record || Record <- AllQueues(), amqqueue:is_durable(Record), not is_pid(amqqueue:get_exclusive_owner(Record)),
-               lists:member(Leaver, Holders(Record)), Holders(Record) -- Doomed =:= []]
+               lists:member(Leaver, Holders(Record)), Holders(Record) -- Leaving =:= []]
 end,
 %% A node that a reset or a recovery took out can still be the home of queues.
 Listed = lists:member(Leaver, Members()),
@@ -13,7 +13,7 @@ Phase = case Listed andalso lists:member(Leaver, nodes()) of
     false -> away
 end,
 %% A blank machine under the member's name has nothing of this cluster's.
-Ours = Phase =:= ready orelse (Phase =:= stopped andalso not Arg(stranger)),
+Ours = Phase =:= ready orelse (Phase =:= stopped andalso not Arg(replaced)),
 Coordinator = {rabbit_stream_coordinator, node()},
 LeaveCoordinator = fun() ->
     case is_pid(whereis(rabbit_stream_coordinator)) andalso ra:members(Coordinator, 10000) of
