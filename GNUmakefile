@@ -10,7 +10,7 @@ export CHECKPOINT_DISABLE := 1
 # $(call tool,NAME,VERSION) is the program on PATH, or else conda-forge's.
 tool = "$$(command -v $(1) || echo "$$($(LAB) tool $(1) $(2))/$(1)")"
 
-.PHONY: build install lint lint-release generate docs-check test testacc wide matrix chaos bench fuzz
+.PHONY: build install lint lint-release generate docs-check test test-race test-nodes testacc wide matrix chaos bench fuzz
 .PHONY: demo demo-clean lab-clean dist release
 
 build:
@@ -27,9 +27,12 @@ install: build
 	printf '#!/bin/sh\nexec "$$HOME/%s" "$$@"\n' '$(BUILD_DIR)/$(BINARY)' >"$$HOME/$(PLUGIN_DIR)/$(BINARY)"
 	chmod +x "$$HOME/$(PLUGIN_DIR)/$(BINARY)"
 
+SCRIPTS = .ci/run $(shell find examples internal -name '.?*' -prune -o -name '*.sh' -print)
+
 lint:
 	go vet ./...
 	$(call tool,golangci-lint,2.12.2) run ./...
+	$(call tool,shellcheck,0.11.0) --shell=sh $(SCRIPTS)
 
 # goreleaser's check needs a Git remote.
 lint-release:
@@ -50,8 +53,20 @@ docs-check:
 	$(tfplugindocs) --rendered-website-dir dist/docs >/dev/null
 	@diff -ru docs dist/docs || { echo 'docs/ is stale: run make generate' >&2; exit 1; }
 
-test:
-	TF_ACC=1 go test -p 1 -timeout 28m ./...
+# Each test runs once. Those that need nodes or tools are in NODE_PACKAGES or are
+# named TestAcc. TF_ACC is set for the rest too, so a misnamed one still runs.
+NODE_PACKAGES  := ./internal/acceptance ./internal/lab
+OTHER_PACKAGES = $(filter-out $(shell go list $(NODE_PACKAGES)),$(shell go list ./...))
+
+test: test-race test-nodes
+
+# Vetting would analyse every dependency again, for the race build.
+test-race:
+	TF_ACC=1 go test -race -vet=off -skip '^TestAcc' $(OTHER_PACKAGES)
+
+test-nodes:
+	TF_ACC=1 go test -p 1 -timeout 28m -run '^TestAcc' $(OTHER_PACKAGES)
+	TF_ACC=1 go test -p 1 -timeout 28m $(NODE_PACKAGES)
 
 ACCEPTANCE := TF_ACC=1 go test -v -timeout 3h ./internal/acceptance
 
