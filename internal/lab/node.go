@@ -42,7 +42,7 @@ func (l *Lab) Launch(spec Spec, hosts ...string) []*Node {
 		n := &Node{Host: host, Container: l.name + "-" + host, lab: l, spec: spec, source: from, addresses: map[int]string{}}
 		n.hostKey, err = newKeyPair()
 		check(l.t, err)
-		for _, port := range publishedPorts {
+		for _, port := range spec.publishedPorts() {
 			n.addresses[port], err = freeAddress()
 			check(l.t, err)
 		}

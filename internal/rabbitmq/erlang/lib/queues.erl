@@ -7,11 +7,14 @@ AllQueues = fun() ->
             [{amqqueue:get_name(Record), Record} || Record <- ets:tab2list(rabbit_durable_queue) ++ ets:tab2list(rabbit_queue)]))
     end
 end,
+%% These types pass messages straight to one connection, and store none.
+IsPassThrough = fun(Record) -> lists:member(amqqueue:get_type(Record), [rabbit_mqtt_qos0_queue, rabbit_volatile_queue]) end,
 Kind = fun(Record) ->
     case amqqueue:get_type(Record) of
+        rabbit_classic_queue -> classic;
         rabbit_quorum_queue -> quorum;
         rabbit_stream_queue -> stream;
-        _ -> classic
+        _ -> case IsPassThrough(Record) of true -> classic; false -> foreign end
     end
 end,
 Replicas = fun(Record) ->
@@ -21,7 +24,17 @@ Replicas = fun(Record) ->
     end
 end,
 Holders = fun(Record) ->
-    case Kind(Record) of classic -> [amqqueue:qnode(Record)]; _ -> Replicas(Record) end
+    case Kind(Record) of
+        classic -> [amqqueue:qnode(Record)];
+        %% A plugin's queue that names no node may be on any member.
+        foreign ->
+            case {Known(fun() -> Replicas(Record) end), Known(fun() -> amqqueue:qnode(Record) end)} of
+                {[_ | _] = Listed, _} -> Listed;
+                {_, Home} when Home =/= null, Home =/= undefined -> [Home];
+                _ -> Members()
+            end;
+        _ -> Replicas(Record)
+    end
 end,
 %% Names need not be UTF-8, so they travel in base64.
 QueueID = fun(Record) ->

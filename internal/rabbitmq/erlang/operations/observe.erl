@@ -68,6 +68,12 @@ Asked#{
       #{dynamic => Backend =/= rabbit_peer_discovery_classic_config, nodes => Configured}
   end),
   has_data => file:list_dir(DataDir(rabbit_prelaunch:get_context())) =/= {ok, []},
+  %% The first boot makes this directory and its one entry, and nothing changes it later.
+  data_since => Known(fun() ->
+      running = Own,
+      {ok, Info} = file:read_file_info(filename:join(DataDir(rabbit_prelaunch:get_context()), "msg_stores"), [{time, posix}]),
+      element(6, Info)
+  end),
   live_cookie => atom_to_binary(erlang:get_cookie(), utf8),
   cookie_override => case {os:getenv("RABBITMQ_ERLANG_COOKIE", ""), init:get_argument(setcookie)} of
       {"", {ok, [[Flagged] | _]}} -> #{source => <<"-setcookie">>, cookie => Text(Flagged)};
