@@ -87,7 +87,7 @@ func (s *story) plantFile(node *lab.Node) string {
 func (s *story) plantTable(node *lab.Node, name string, rows int) {
 	s.Helper()
 	table := fmt.Sprintf("Table = list_to_atom(%q), ", name)
-	s.change(node, table+fmt.Sprintf(`mnesia:create_schema([node()]), ok = mnesia:start(),
+	s.change(node, table+fmt.Sprintf(`ok = mnesia:start(), mnesia:change_table_copy_type(schema, node(), disc_copies),
 		{atomic, ok} = mnesia:create_table(Table, [{record_name, delay_entry}, {attributes, [delay_key, delivery, ref]}, {type, bag}, {disc_copies, [node()]}]),
 		[ok = mnesia:dirty_write(Table, {delay_entry, later, N, make_ref()}) || N <- lists:seq(1, %d)]`, rows),
 		table+`ok = mnesia:start(), ok = mnesia:wait_for_tables([Table], 30000), {atomic, ok} = mnesia:delete_table(Table)`)
@@ -175,13 +175,13 @@ func TestAllDataCounts(t *testing.T) {
 	})
 	s.part(t, "a joiner's plugin data in Khepri", func(s *story) {
 		const path = `[rabbitmq, vhosts, <<"/">>, ledger`
-		s.change(b, `ok = rabbit_khepri:put(`+path+`, 1], entry)`, `ok = rabbit_khepri:delete(`+path+`])`)
+		s.change(b, `ok = rabbit_khepri:put(`+path+`, first], entry)`, `ok = rabbit_khepri:delete(`+path+`])`)
 		s.refused("the Khepri path rabbitmq/vhosts///ledger")
 	})
 
 	s.scene("idle plugins do not stop a join")
 	s.converge()
-	s.declare([]*lab.Node{a})
+	s.declare([]*lab.Node{a}, "allow_majority_change = true")
 	s.part(t, "a leaver's retained messages", func(s *story) {
 		s.retain(b)
 		s.refused(fiveRetained)
@@ -301,13 +301,13 @@ func inventoryOfASurvivor(t *testing.T, spec lab.Spec) {
 	a, b := nodes[0], nodes[1]
 	a.Declare("lost", lab.Quorum, nil)
 	a.Declare("lost-events", lab.Stream, nil)
-	a.Declare("plain", lab.Classic, nil)
 	a.Declare("deleted", lab.Classic, nil)
 	a.Eval(`{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"/">>, queue, <<"deleted">>)), {ok, _} = rabbit_amqqueue:delete(Q, false, false, <<"test">>)`)
 	for _, queue := range []string{"orders", "events", "lost", "lost-events"} {
 		a.Publish(queue, 3)
 	}
 	retainMQTT(t, b, "21 degrees")
+	want := "quorum lost on 2, quorum orders on 2, stream events on 2, stream lost-events on 2"
 	expect := func(empty ...string) *broker.Inventory {
 		t.Helper()
 		held := s.inventoryOf(b, broker.InventoryScope{Catalog: true, Definitions: true, Recovery: true})
@@ -321,7 +321,7 @@ func inventoryOfASurvivor(t *testing.T, spec lab.Spec) {
 		}
 		slices.Sort(queues)
 		slices.Sort(emptyNames)
-		equal(t, "the queues", strings.Join(queues, ", "), "classic plain on 1, quorum lost on 2, quorum orders on 2, stream events on 2, stream lost-events on 2")
+		equal(t, "the queues", strings.Join(queues, ", "), want)
 		equal(t, "the empty replicas", asJSON(emptyNames), asJSON(empty))
 		equal(t, "what it alone holds", len(held.Local) == 1 && held.Local[0].Label == fiveRetained, true)
 		equal(t, "its plugins that keep data", asJSON(held.LocalPlugins), `["rabbitmq_mqtt"]`)
@@ -333,15 +333,23 @@ func inventoryOfASurvivor(t *testing.T, spec lab.Spec) {
 		return len(replicas) == 4 && !slices.ContainsFunc(replicas, func(r broker.Replica) bool { return r.Messages == nil || *r.Messages != 3 })
 	})
 	expect()
+
+	s.scene("it runs without a majority")
+	a.Eval("ok = rabbit:stop()")
+	equal(t, "whether it gives the definitions", len(expect().Definitions) > 0, true)
+	a.Eval("ok = rabbit:start()")
 	const lookup = `{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"/">>, queue, <<%q>>)), `
 	dirs := b.Eval(fmt.Sprintf(lookup, "lost")+`ra_env:server_data_dir(quorum_queues, binary_to_list(ra_directory:uid_of(quorum_queues, element(1, amqqueue:get_pid(Q)))))`) + " " +
 		b.Eval(fmt.Sprintf(lookup, "lost-events")+`unicode:characters_to_list(osiris_log:directory(maps:get(name, amqqueue:get_type_state(Q))))`)
 
-	s.scene("it waits at boot, and has lost two replicas")
-	b.Eval("ok = rabbit:stop()")
-	a.Kill()
+	s.scene("it waits at boot after a crash, which came just after a declaration and lost two replicas")
+	b.Eval("[dets:sync(Table) || Table <- dets:all()]")
 	b.Shell("rm -r " + dirs)
+	a.Declare("plain", lab.Classic, nil)
+	want = "classic plain on 1, " + want
+	b.Eval("disk_log:sync(latest_log)")
 	b.Kill()
+	a.Kill()
 	b.Boot()
 	s.eventually("it waits for its peer", func() bool {
 		driver := s.driverOf(b)
@@ -349,13 +357,15 @@ func inventoryOfASurvivor(t *testing.T, spec lab.Spec) {
 			return false
 		}
 		_, err := driver.Inventory(t.Context(), broker.InventoryScope{Recovery: true})
-		t.Log(err)
+		if err != nil {
+			t.Log(err)
+		}
 		return err == nil
 	})
 	expect("lost", "lost-events")
 	equal(t, "its phase afterwards", s.driverOf(b).Observe(t.Context()).Phase, broker.Booting)
 
-	s.scene("it runs without a majority, and has started the lost replica again")
+	s.scene("its store goes on alone, and it starts the lost replica again")
 	if err := s.driverOf(b).Recover(t.Context(), broker.Recovery{Metadata: true}); err != nil {
 		t.Fatal(err)
 	}

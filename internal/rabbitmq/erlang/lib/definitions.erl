@@ -72,7 +72,7 @@ PluginTables = fun() ->
 end,
 %% RabbitMQ's own names at each level of the tree. 3.13 names its branches after modules.
 OwnBranches = [
-    {[], [rabbitmq, khepri_mnesia_migration, rabbit_db_binding, rabbit_db_exchange, rabbit_db_maintenance, rabbit_db_msup,
+    {[], [rabbitmq, '__khepri_mnesia_migration', rabbit_db_binding, rabbit_db_exchange, rabbit_db_maintenance, rabbit_db_msup,
           rabbit_db_queue, rabbit_db_rtparams, rabbit_db_user, rabbit_db_vhost, rabbit_db_ch_exchange, rabbit_db_jms_exchange,
           rabbit_db_rh_exchange]},
     {[rabbitmq], [node_maintenance, runtime_params, users, mirrored_supervisors, vhosts]},

@@ -23,7 +23,8 @@ IsReplicated = fun(Table) ->
     lists:member(Table, MnesiaTables()) andalso not mnesia:table_info(Table, local_content) andalso
         lists:append([mnesia:table_info(Table, Copies) || Copies <- [ram_copies, disc_copies, disc_only_copies]]) =/= [node()]
 end,
-%% Mnesia keeps a table as a dump and a log of later changes. Each starts with a header.
+%% Mnesia keeps a table as a dump and a log of later changes. The last commits of
+%% all tables wait in a common log, which Mnesia empties as it starts.
 ReadTableFile = fun(Path) ->
     {ok, Log} = disk_log:open([{name, make_ref()}, {file, Path}, {mode, read_only}]),
     ReadOn = fun More(From) -> case disk_log:chunk(Log, From) of eof -> []; {Next, Terms} when Next =/= error -> Terms ++ More(Next) end end,
@@ -31,6 +32,10 @@ ReadTableFile = fun(Path) ->
 end,
 TableOnDisk = fun(Table, Type) ->
     [Dump, Changes] = [InDataDir(atom_to_list(Table) ++ Extension) || Extension <- [".DCD", ".DCL"]],
+    ReadIfPresent = fun(Path) -> case file:read_file_info(Path) of {error, enoent} -> []; _ -> ReadTableFile(Path) end end,
+    Commits = [Change || mnesia:system_info(is_running) =:= no, Log <- ["PREVIOUS.LOG", "LATEST.LOG"],
+                         Commit <- ReadIfPresent(InDataDir(Log)), element(1, Commit) =:= commit,
+                         {{Changed, _}, _, _} = Change <- element(5, Commit), Changed =:= Table],
     Rows = ets:new(rows, [Type, {keypos, 2}]),
     try
         ets:insert(Rows, ReadTableFile(Dump)),
@@ -38,7 +43,7 @@ TableOnDisk = fun(Table, Type) ->
                          ({{_, Key}, _, delete}) -> ets:delete(Rows, Key);
                          ({_, Row, delete_object}) -> ets:delete_object(Rows, Row);
                          ({_, _, clear_table}) -> ets:delete_all_objects(Rows)
-                      end, case file:read_file_info(Changes) of {error, enoent} -> []; _ -> ReadTableFile(Changes) end),
+                      end, ReadIfPresent(Changes) ++ Commits),
         ets:tab2list(Rows)
     after ets:delete(Rows)
     end

@@ -5,13 +5,40 @@ Running = case rabbit_boot_state:get() of
     Idle when Idle =:= stopped; Idle =:= stopping -> Fail("its application is not running");
     _ -> false
 end,
+%% A new log starts with a placeholder at index 0.
+LastIndex = fun(Path) ->
+    {ok, Segment} = ra_log_segment:open(Path, #{mode => read}),
+    try ra_log_segment:range(Segment) of {_, Last} -> Last; undefined -> 0 after ra_log_segment:close(Segment) end
+end,
+AppliedIndex = fun(Name) ->
+    {ok, {{Index, _}, _}, _} = ra:local_query({Name, node()}, fun erlang:is_tuple/1, 5000),
+    Index
+end,
+FilesIn = fun(Dir, Pattern) ->
+    Root = unicode:characters_to_list(Dir),
+    [filename:join(Root, Path) || Path <- filelib:wildcard(Pattern, Root)]
+end,
+
+%% After a crash, Khepri applies the last seconds of its log only once it has a
+%% leader. The queues that those entries declare are part of what a recovery keeps or loses.
+QueuesIn = fun Search(Term) when is_tuple(Term), element(1, Term) =:= amqqueue, is_binary(element(4, element(2, Term))) -> [Term];
+               Search(Term) when is_tuple(Term) -> Search(tuple_to_list(Term));
+               Search(Term) when is_map(Term) -> Search(maps:values(Term));
+               Search([First | Rest]) -> Search(First) ++ Search(Rest);
+               Search(_) -> []
+           end,
+UnappliedQueues = fun() ->
+    Applied = AppliedIndex(rabbitmq_metadata),
+    Dir = ra_env:server_data_dir(coordination, ra_directory:uid_of(coordination, rabbitmq_metadata)),
+    QueuesIn([binary_to_term(Command) || Path <- FilesIn(Dir, "*.segment"), LastIndex(Path) > Applied,
+                         {Index, _, Command} <- ra_log_segment:dump(Path), Index > Applied])
+end,
 RememberedQueues = fun() ->
     case Store() of
         khepri ->
-            %% A store that has not replayed its log yet would look like one with no queues.
-            [_] = maps:keys(maps:merge(KhepriRead([rabbitmq, runtime_params, internal_cluster_id]),
-                                       KhepriRead([rabbit_db_rtparams, global, internal_cluster_id]))),
-            maps:values(maps:merge(KhepriRead([rabbitmq, vhosts, '*', queues, '*']), KhepriRead([rabbit_db_queue, queues, '*', '*'])));
+            Unapplied = UnappliedQueues(),
+            Stored = maps:merge(KhepriRead([rabbitmq, vhosts, '*', queues, '*']), KhepriRead([rabbit_db_queue, queues, '*', '*'])),
+            maps:values(maps:from_list(lists:map(fun(Record) -> {amqqueue:get_name(Record), Record} end, maps:values(Stored) ++ Unapplied)));
         mnesia ->
             %% Mnesia moves its last transactions into the tables' files as it starts.
             yes = mnesia:system_info(is_running),
@@ -27,29 +54,21 @@ Queues = case Running of
 end,
 
 %% 3.8 has no Ra systems, and 3.9 starts them only after the wait for its peers.
-RaDir = fun() -> filename:join(element(2, application:get_env(ra, data_dir)), atom_to_list(node())) end,
 RaUID = fun(Name) -> try ra_directory:uid_of(quorum_queues, Name) catch error:undef -> ra_directory:uid_of(Name) end end,
-%% A new log starts with a placeholder at index 0.
-SegmentHasEntries = fun(Path) ->
-    {ok, Segment} = ra_log_segment:open(Path, #{mode => read}),
-    try ra_log_segment:range(Segment) of {_, Last} -> Last > 0; undefined -> false after ra_log_segment:close(Segment) end
-end,
 HasRaLog = fun(Name) ->
-    InRaDir = fun(Pattern) -> [filename:join(RaDir(), Path) || Path <- filelib:wildcard(Pattern, RaDir())] end,
-    case {Known(fun() -> ra:local_query({Name, node()}, fun erlang:is_tuple/1, 2000) end), Known(fun() -> RaUID(Name) end)} of
-        {{ok, {{Applied, _}, _}, _}, _} when Applied > 0 -> true;
+    case {Known(fun() -> AppliedIndex(Name) end), Known(fun() -> RaUID(Name) end)} of
+        {Applied, _} when is_integer(Applied), Applied > 0 -> true;
         {_, undefined} -> false;
-        {_, null} ->
-            lists:any(fun(Path) -> {ok, [#{id := {Owner, _}}]} = file:consult(Path), Owner =:= Name end, InRaDir("*/config"));
+        {_, null} -> lists:any(fun(Path) -> {ok, [#{id := {Owner, _}}]} = file:consult(Path), Owner =:= Name end, FilesIn(ra_env:data_dir(), "*/config"));
         {_, UID} ->
-            InRaDir(binary_to_list(UID) ++ "/{snapshots,checkpoints}/*/*") =/= [] orelse
-                lists:any(SegmentHasEntries, InRaDir(binary_to_list(UID) ++ "/*.segment"))
+            Dir = filename:join(ra_env:data_dir(), UID),
+            FilesIn(Dir, "{snapshots,checkpoints}/*/*") =/= [] orelse lists:any(fun(Path) -> LastIndex(Path) > 0 end, FilesIn(Dir, "*.segment"))
     end
 end,
 HasData = fun(Record) ->
     case Kind(Record) of
         quorum -> HasRaLog(element(1, amqqueue:get_pid(Record)));
-        stream -> filelib:wildcard("*.segment", unicode:characters_to_list(osiris_log:directory(maps:get(name, amqqueue:get_type_state(Record))))) =/= []
+        stream -> FilesIn(osiris_log:directory(maps:get(name, amqqueue:get_type_state(Record))), "*.segment") =/= []
     end
 end,
 Listing = lists:filter(fun(Record) -> lists:member(Kind(Record), [quorum, stream]) andalso lists:member(node(), Replicas(Record)) end, Queues),
