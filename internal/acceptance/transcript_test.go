@@ -36,7 +36,7 @@ func outline(steps []string) []string {
 // modelSteps returns the steps of the planner's transcript with the given name.
 func (s *story) modelSteps(name, store string) []string {
 	s.Helper()
-	paths, _ := filepath.Glob("../cluster/testdata/*.txt")
+	paths, _ := filepath.Glob("../converge/testdata/*.txt")
 	for _, path := range paths {
 		content, _ := os.ReadFile(path)
 		if _, transcript, found := strings.Cut(string(content), " name="+name+" "); found {

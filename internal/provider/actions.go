@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"terraform-provider-rabbitmq/internal/cluster"
+	"terraform-provider-rabbitmq/internal/plan"
 )
 
 var _ action.ActionWithConfigure = (*clusterAction)(nil)
@@ -18,7 +18,7 @@ var _ action.ActionWithConfigure = (*clusterAction)(nil)
 type clusterAction struct {
 	configured
 	name, description, nodes string
-	goal                     func(nodeSet) cluster.Goal
+	goal                     func(nodeSet) plan.Goal
 }
 
 func newRollingRestartAction() action.Action {
@@ -27,8 +27,8 @@ func newRollingRestartAction() action.Action {
 		description: "Restarts nodes one at a time, as a change of `restart_triggers` does. After an interruption, invoking it again " +
 			"goes on with the nodes that are left.",
 		nodes: "The members to restart.",
-		goal: func(nodes nodeSet) cluster.Goal {
-			goal := cluster.Goal{RestartToken: cluster.ActionToken, Scope: nodes.names()}
+		goal: func(nodes nodeSet) plan.Goal {
+			goal := plan.Goal{RestartToken: plan.ActionToken, Scope: nodes.names()}
 			nodes.declare(&goal)
 			goal.RAM = nil
 			return goal
@@ -41,7 +41,7 @@ func newRebalanceAction() action.Action {
 		name:        "rebalance",
 		description: "Spreads the leaders of queues and streams evenly over the cluster.",
 		nodes:       "Members to work through.",
-		goal:        func(nodes nodeSet) cluster.Goal { return cluster.Goal{Peers: nodes.names(), Rebalance: true} },
+		goal:        func(nodes nodeSet) plan.Goal { return plan.Goal{Peers: nodes.names(), Rebalance: true} },
 	}
 }
 
@@ -79,7 +79,7 @@ func (a *clusterAction) Invoke(ctx context.Context, req action.InvokeRequest, re
 	ctx, cancel := context.WithTimeout(ctx, durationOr(model.Timeout, defaultTimeout))
 	defer cancel()
 	goal := a.goal(nodes)
-	goal.KeepMembers, goal.Changing = true, true
+	goal.Mode = plan.Action
 	outcome := a.fleet(nodes, nil).Converge(ctx, goal, func(message string) {
 		logProgress(ctx)(message)
 		resp.SendProgress(action.InvokeProgressEvent{Message: message})

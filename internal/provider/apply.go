@@ -12,9 +12,9 @@ import (
 
 // transition is one create or update. On create, prior is the zero model.
 type transition[Model any] struct {
-	config      tfsdk.Config
-	prior, plan Model
-	memory      memory
+	config         tfsdk.Config
+	prior, planned Model
+	memory         memory
 }
 
 // applier changes the nodes, and then completes the transition's plan and memory.
@@ -33,16 +33,16 @@ func update[Model any](ctx context.Context, req resource.UpdateRequest, resp *re
 	t.commit(ctx, req.Plan, timeouts.Value.Update, apply, &resp.State, resp.Private, &resp.Diagnostics)
 }
 
-func (t *transition[Model]) commit(ctx context.Context, plan tfsdk.Plan, which timeout, apply applier[Model],
+func (t *transition[Model]) commit(ctx context.Context, planned tfsdk.Plan, which timeout, apply applier[Model],
 	state *tfsdk.State, private privateState, diags *diag.Diagnostics,
 ) {
 	var limits timeouts.Value
-	diags.Append(plan.Get(ctx, &t.plan)...)
-	diags.Append(plan.GetAttribute(ctx, path.Root("timeouts"), &limits)...)
+	diags.Append(planned.Get(ctx, &t.planned)...)
+	diags.Append(planned.GetAttribute(ctx, path.Root("timeouts"), &limits)...)
 	ctx, cancel := within(ctx, limits, which, diags)
 	defer cancel()
 	if apply(ctx, t, diags); !diags.HasError() {
 		t.memory.save(ctx, private, diags)
-		diags.Append(state.Set(ctx, t.plan)...)
+		diags.Append(state.Set(ctx, t.planned)...)
 	}
 }

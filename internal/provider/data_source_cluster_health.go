@@ -15,7 +15,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-rabbitmq/internal/broker"
-	"terraform-provider-rabbitmq/internal/pause"
+	"terraform-provider-rabbitmq/internal/converge"
 )
 
 var _ datasource.DataSourceWithConfigure = (*healthDataSource)(nil)
@@ -85,6 +85,7 @@ func (d *healthDataSource) Read(ctx context.Context, req datasource.ReadRequest,
 	defer cancel()
 
 	var last view
+	var backoff converge.Backoff
 	for wanted := int(model.WaitFor.ValueInt64()); ; {
 		v, err := look(ctx)
 		switch {
@@ -102,7 +103,7 @@ func (d *healthDataSource) Read(ctx context.Context, req datasource.ReadRequest,
 		if ctx.Err() == nil {
 			last = v
 		}
-		if !pause.For(ctx, time.Second) {
+		if !backoff.Wait(ctx) {
 			resp.Diagnostics.AddError("Too few nodes are running", fmt.Sprintf("The timeout ended with %d of %d nodes fully booted.\n%s",
 				len(last.RunningNodes), wanted, strings.Join(healthProblems(last), "\n")))
 			return

@@ -10,7 +10,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"terraform-provider-rabbitmq/internal/broker"
-	"terraform-provider-rabbitmq/internal/cluster"
+	"terraform-provider-rabbitmq/internal/converge"
+	"terraform-provider-rabbitmq/internal/plan"
 )
 
 // locator returns the attribute that declares a node, or an empty path.
@@ -26,7 +27,7 @@ func inNodes(nodes nodeSet) locator {
 }
 
 // report turns findings into diagnostics, and returns whether nothing was refused.
-func (s *session) report(outcome cluster.Outcome, locate locator, diags *diag.Diagnostics) bool {
+func (s *session) report(outcome plan.Outcome, locate locator, diags *diag.Diagnostics) bool {
 	for _, refusal := range outcome.Refusals {
 		if at := locate(refusal.Node); len(at.Steps()) > 0 {
 			diags.AddAttributeError(at, string(refusal.Title), refusal.Detail)
@@ -34,16 +35,16 @@ func (s *session) report(outcome cluster.Outcome, locate locator, diags *diag.Di
 			diags.AddError(string(refusal.Title), refusal.Detail)
 		}
 	}
-	s.warn(diags, slices.DeleteFunc(outcome.Warnings, func(f cluster.Finding) bool { return slices.Contains(outcome.Refusals, f) })...)
+	s.warn(diags, slices.DeleteFunc(outcome.Warnings, func(f plan.Finding) bool { return slices.Contains(outcome.Refusals, f) })...)
 	return len(outcome.Refusals) == 0
 }
 
 // warn makes one warning of each title, because Terraform hides all but the first.
-func (s *session) warn(diags *diag.Diagnostics, findings ...cluster.Finding) {
+func (s *session) warn(diags *diag.Diagnostics, findings ...plan.Finding) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var titles []cluster.Title
-	details := map[cluster.Title][]string{}
+	var titles []plan.Title
+	details := map[plan.Title][]string{}
 	for _, finding := range findings {
 		if s.warned[finding] {
 			continue
@@ -59,6 +60,6 @@ func (s *session) warn(diags *diag.Diagnostics, findings ...cluster.Finding) {
 	}
 }
 
-func logProgress(ctx context.Context) cluster.Progress {
+func logProgress(ctx context.Context) converge.Progress {
 	return func(message string) { tflog.Info(ctx, "step: "+message) }
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-rabbitmq/internal/broker"
-	"terraform-provider-rabbitmq/internal/cluster"
+	"terraform-provider-rabbitmq/internal/plan"
 	"terraform-provider-rabbitmq/internal/rabbitmq"
 )
 
@@ -125,7 +125,7 @@ func (s nodeSet) inMaintenance() broker.Names {
 }
 
 // declare puts what the nodes say of themselves into a goal.
-func (s nodeSet) declare(goal *cluster.Goal) {
+func (s nodeSet) declare(goal *plan.Goal) {
 	goal.Nodes = s.names()
 	goal.Maintenance = s.inMaintenance()
 	goal.RAM = map[broker.NodeName]bool{}

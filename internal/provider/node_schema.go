@@ -16,7 +16,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-rabbitmq/internal/broker"
-	"terraform-provider-rabbitmq/internal/cluster"
+	"terraform-provider-rabbitmq/internal/plan"
 )
 
 var (
@@ -96,7 +96,7 @@ func nodeAttributes() map[string]schema.Attribute {
 func nodesAttribute(description string) schema.MapNestedAttribute {
 	return schema.MapNestedAttribute{
 		Required:            true,
-		MarkdownDescription: fmt.Sprintf("%s Keyed by full node name, such as `rabbit@mq1`; at most %d. Each has exactly one of `ssh`, `docker` and `exec`.", description, cluster.MaxNodes),
+		MarkdownDescription: fmt.Sprintf("%s Keyed by full node name, such as `rabbit@mq1`; at most %d. Each has exactly one of `ssh`, `docker` and `exec`.", description, plan.MaxNodes),
 		NestedObject:        schema.NestedAttributeObject{Attributes: nodeAttributes(), Validators: []validator.Object{nodeValidator{}}},
 		Validators:          []validator.Map{nodesValidator{}},
 	}
@@ -136,8 +136,8 @@ func (nodesValidator) ValidateMap(ctx context.Context, req validator.MapRequest,
 	if req.ConfigValue.IsNull() || req.ConfigValue.IsUnknown() {
 		return
 	}
-	if size := len(req.ConfigValue.Elements()); size == 0 || size > cluster.MaxNodes {
-		resp.Diagnostics.AddAttributeError(req.Path, "Invalid number of nodes", fmt.Sprintf("There are %d nodes, and there must be from 1 to %d.", size, cluster.MaxNodes))
+	if size := len(req.ConfigValue.Elements()); size == 0 || size > plan.MaxNodes {
+		resp.Diagnostics.AddAttributeError(req.Path, "Invalid number of nodes", fmt.Sprintf("There are %d nodes, and there must be from 1 to %d.", size, plan.MaxNodes))
 		return
 	}
 	nodes := decodeNodes(ctx, req.ConfigValue, &resp.Diagnostics)

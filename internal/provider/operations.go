@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-rabbitmq/internal/broker"
-	"terraform-provider-rabbitmq/internal/cluster"
+	"terraform-provider-rabbitmq/internal/plan"
 )
 
 var operationsAttribute = schema.ListAttribute{
@@ -59,23 +59,23 @@ func (o *operations) askOfCluster(line string) {
 	o.configured = true
 }
 
-var taskLines = map[cluster.Verb]string{
-	cluster.TaskStart:     "start %s",
-	cluster.TaskJoin:      "join %s",
-	cluster.TaskRejoin:    "rejoin %s",
-	cluster.TaskForget:    "forget %s",
-	cluster.TaskDrain:     "drain %s",
-	cluster.TaskSetType:   "change the node type of %s",
-	cluster.TaskRepair:    "restore the stream coordinator on %s",
-	cluster.TaskSetCookie: "repair the cookie of %s",
+var taskLines = map[plan.Verb]string{
+	plan.TaskStart:     "start %s",
+	plan.TaskJoin:      "join %s",
+	plan.TaskRejoin:    "rejoin %s",
+	plan.TaskForget:    "forget %s",
+	plan.TaskDrain:     "drain %s",
+	plan.TaskSetType:   "change the node type of %s",
+	plan.TaskRepair:    "restore the stream coordinator on %s",
+	plan.TaskSetCookie: "repair the cookie of %s",
 }
 
 // drift adds the repairs that the refresh found among some nodes. A repair that
 // was held back counts only when the configuration newly permits something.
-func (o *operations) drift(tasks []cluster.Task, among broker.Names, permitted bool) {
+func (o *operations) drift(tasks []plan.Task, among broker.Names, permitted bool) {
 	for _, task := range tasks {
 		switch {
-		case task.Verb == cluster.TaskFinish && !task.Held:
+		case task.Verb == plan.TaskFinish && !task.Held:
 			o.add("finish an interrupted change")
 		case !among.Has(task.Node):
 		case !task.Held:
@@ -87,10 +87,10 @@ func (o *operations) drift(tasks []cluster.Task, among broker.Names, permitted b
 }
 
 // changeNodes adds what the cluster and a membership have in common.
-func (o *operations) changeNodes(change nodeChange, tasks []cluster.Task, permitted bool) {
+func (o *operations) changeNodes(change nodeChange, tasks []plan.Task, permitted bool) {
 	resting := change.after.inMaintenance()
-	tasks = slices.DeleteFunc(slices.Clone(tasks), func(task cluster.Task) bool {
-		return resting.Has(task.Node) != (task.Verb == cluster.TaskDrain) && task.Verb != cluster.TaskFinish
+	tasks = slices.DeleteFunc(slices.Clone(tasks), func(task plan.Task) bool {
+		return resting.Has(task.Node) != (task.Verb == plan.TaskDrain) && task.Verb != plan.TaskFinish
 	})
 	o.drift(tasks, change.after.names().Without(change.replaced...).Without(change.moved...), permitted)
 	o.ask("rejoin %s", change.replaced.Without(resting...)...)
@@ -100,7 +100,7 @@ func (o *operations) changeNodes(change nodeChange, tasks []cluster.Task, permit
 
 func (o *operations) changeModes(change nodeChange) {
 	o.ask("revive %s", change.revived...)
-	o.ask(taskLines[cluster.TaskSetType], change.retyped...)
+	o.ask(taskLines[plan.TaskSetType], change.retyped...)
 	o.ask("drain %s", change.drained...)
 }
 
@@ -117,15 +117,15 @@ func (o *operations) consent(names broker.Names) {
 	o.ask("give up data on %s", names.Where(o.scope.Has)...)
 }
 
-// plan returns the planned value, and whether the resource's other computed
+// planned returns the planned value, and whether the resource's other computed
 // attributes can keep theirs.
-func (o *operations) plan(req resource.ModifyPlanRequest, diags *diag.Diagnostics) (value types.List, idle bool) {
+func (o *operations) planned(req resource.ModifyPlanRequest, diags *diag.Diagnostics) (value types.List, idle bool) {
 	// An update of unknown values may turn out to be no update at all.
 	if !o.uncertain && (len(o.lines) > 0 || req.Config.Raw.IsFullyKnown()) {
 		return stringList(o.lines), len(o.lines) == 0
 	}
 	if len(o.lines) > 0 {
-		diags.AddWarning(string(cluster.OperationsUnknown), "They depend on values that are not known yet. The apply does at most this, "+
+		diags.AddWarning(string(plan.OperationsUnknown), "They depend on values that are not known yet. The apply does at most this, "+
 			"and changes the nodes whose configuration turns out to differ:\n  - "+strings.Join(o.lines, "\n  - "))
 	}
 	return types.ListUnknown(types.StringType), false
@@ -138,12 +138,12 @@ func (o *operations) isUnchanged(req resource.ModifyPlanRequest) bool {
 
 // previewing fits a goal to plan time, where only what the configuration asks
 // for can be refused.
-func (o *operations) previewing(goal cluster.Goal, replaced broker.Names) cluster.Goal {
-	goal.Scope, goal.Changing, goal.Replacing = o.asked, true, replaced
+func (o *operations) previewing(goal plan.Goal, replaced broker.Names) plan.Goal {
+	goal.Scope, goal.Mode, goal.Replacing = o.asked, plan.Preview, replaced
 	return goal
 }
 
-func (o *operations) applying(goal cluster.Goal) cluster.Goal {
-	goal.Scope, goal.Changing = o.scope, true
+func (o *operations) applying(goal plan.Goal) plan.Goal {
+	goal.Scope, goal.Mode = o.scope, plan.Apply
 	return goal
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
 	"terraform-provider-rabbitmq/internal/broker"
-	"terraform-provider-rabbitmq/internal/cluster"
+	"terraform-provider-rabbitmq/internal/plan"
 	"terraform-provider-rabbitmq/internal/transport"
 )
 
@@ -15,8 +15,8 @@ import (
 // the plan follows from state and configuration alone, and comes out the same
 // when Terraform makes it again during the apply.
 type memory struct {
-	Tasks        []cluster.Task `json:"tasks,omitempty"`
-	PendingFlags []string       `json:"pending_flags,omitempty"`
+	Tasks        []plan.Task `json:"tasks,omitempty"`
+	PendingFlags []string    `json:"pending_flags,omitempty"`
 	// CookieReplaced means that no node has the fingerprint's cookie any more.
 	CookieReplaced bool `json:"cookie_replaced,omitempty"`
 	// Removed are the nodes that this resource forgot, to notice their return.

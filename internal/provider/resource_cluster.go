@@ -13,7 +13,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-rabbitmq/internal/broker"
-	"terraform-provider-rabbitmq/internal/cluster"
+	"terraform-provider-rabbitmq/internal/converge"
+	"terraform-provider-rabbitmq/internal/plan"
 )
 
 var (
@@ -45,7 +46,7 @@ func (r *clusterResource) ImportState(ctx context.Context, req resource.ImportSt
 	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("id"), id)...)
 }
 
-func (m *clusterModel) observe(ctx context.Context, status *cluster.Status, diags *diag.Diagnostics) {
+func (m *clusterModel) observe(ctx context.Context, status *plan.Status, diags *diag.Diagnostics) {
 	var invalid diag.Diagnostics
 	m.ID, m.Members = types.StringValue(status.ID), stringList(status.Members.Strings())
 	m.Status, invalid = types.ObjectValueFrom(ctx, m.Status.AttributeTypes(ctx), newStatusModel(status))
@@ -71,7 +72,7 @@ func (r *clusterResource) Read(ctx context.Context, req resource.ReadRequest, re
 			state.Name = types.StringValue(status.Name)
 		}
 		for _, name := range m.Removed.Where(status.Members.Has).Without(status.Claimed...) {
-			r.warn(&resp.Diagnostics, cluster.Finding{Title: cluster.Returned, Node: name, Detail: fmt.Sprintf("%s was removed, and has "+
+			r.warn(&resp.Diagnostics, plan.Finding{Title: plan.Returned, Node: name, Detail: fmt.Sprintf("%s was removed, and has "+
 				"joined again, most likely through peer discovery after a restart. Take it out of discovery, and set unlisted_nodes = "+
 				"\"forget\" to remove it once more. To keep it, list it in nodes.", name)})
 		}
@@ -83,7 +84,7 @@ func (r *clusterResource) Read(ctx context.Context, req resource.ReadRequest, re
 }
 
 func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	var prior, plan clusterModel
+	var prior, planned clusterModel
 	if !req.State.Raw.IsNull() {
 		resp.Diagnostics.Append(req.State.Get(ctx, &prior)...)
 	}
@@ -94,10 +95,10 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 		}
 		return
 	}
-	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
-	change := newClusterChange(ctx, prior, plan, m, &resp.Diagnostics)
+	resp.Diagnostics.Append(req.Plan.Get(ctx, &planned)...)
+	change := newClusterChange(ctx, prior, planned, m, &resp.Diagnostics)
 	if len(change.spent) > 0 {
-		resp.Diagnostics.AddWarning(string(cluster.StaleConsent), fmt.Sprintf("An earlier apply used %s, so it permits nothing more. Remove "+
+		resp.Diagnostics.AddWarning(string(plan.StaleConsent), fmt.Sprintf("An earlier apply used %s, so it permits nothing more. Remove "+
 			"it. To give it again, apply without it first.", strings.Join(change.spent, " and ")))
 	}
 	if resp.Diagnostics.HasError() || change.isUnchanged(req) {
@@ -105,12 +106,12 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	}
 
 	var idle bool
-	if plan.Operations, idle = change.plan(req, &resp.Diagnostics); idle {
-		plan.Members, plan.Status = prior.Members, prior.Status
+	if planned.Operations, idle = change.planned(req, &resp.Diagnostics); idle {
+		planned.Members, planned.Status = prior.Members, prior.Status
 	} else {
-		plan.Members, plan.Status = types.ListUnknown(types.StringType), types.ObjectUnknown(plan.Status.AttributeTypes(ctx))
+		planned.Members, planned.Status = types.ListUnknown(types.StringType), types.ObjectUnknown(planned.Status.AttributeTypes(ctx))
 	}
-	resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
+	resp.Diagnostics.Append(resp.Plan.Set(ctx, planned)...)
 	if change.configured {
 		outcome := r.fleet(change.nodes.contactable(), m.Pins).Preview(ctx, change.previewing(change.goal, change.nodes.replaced))
 		r.report(outcome, inNodes(change.nodes.after), &resp.Diagnostics)
@@ -126,7 +127,7 @@ func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest
 }
 
 func (r *clusterResource) apply(ctx context.Context, t *transition[clusterModel], diags *diag.Diagnostics) {
-	change := newClusterChange(ctx, t.prior, t.plan, t.memory, diags)
+	change := newClusterChange(ctx, t.prior, t.planned, t.memory, diags)
 	if diags.HasError() || len(change.lines) == 0 {
 		return
 	}
@@ -134,7 +135,7 @@ func (r *clusterResource) apply(ctx context.Context, t *transition[clusterModel]
 	if !r.report(outcome, inNodes(change.nodes.after), diags) {
 		return
 	}
-	t.plan.observe(ctx, outcome.Cluster, diags)
+	t.planned.observe(ctx, outcome.Cluster, diags)
 	forgotten := namesIn(t.prior.Members.Elements()).Where(change.scope.Has).Without(outcome.Cluster.Members...)
 	t.memory = memory{Removed: t.memory.Removed.With(forgotten...).Without(change.goal.Nodes...), Pins: r.repin(change.nodes.after, t.memory.Pins)}
 }
@@ -146,14 +147,15 @@ func (r *clusterResource) Delete(ctx context.Context, req resource.DeleteRequest
 	ctx, cancel := within(ctx, state.Timeouts, timeouts.Value.Delete, &resp.Diagnostics)
 	defer cancel()
 	if fleet, goal, dissolves := r.dissolution(ctx, state, recall(ctx, req.Private, &resp.Diagnostics), &resp.Diagnostics); dissolves {
+		goal.Mode = plan.Apply
 		r.report(fleet.Converge(ctx, goal, logProgress(ctx)), inNodes(nil), &resp.Diagnostics)
 	}
 }
 
-func (r *clusterResource) dissolution(ctx context.Context, state clusterModel, m memory, diags *diag.Diagnostics) (cluster.Fleet, cluster.Goal, bool) {
+func (r *clusterResource) dissolution(ctx context.Context, state clusterModel, m memory, diags *diag.Diagnostics) (converge.Fleet, plan.Goal, bool) {
 	nodes := decodeNodes(ctx, state.Nodes, diags)
 	if state.OnDestroy.ValueString() != destroyDissolve || diags.HasError() {
-		return cluster.Fleet{}, cluster.Goal{}, false
+		return converge.Fleet{}, plan.Goal{}, false
 	}
 	goal, fleet := state.goal(nodes), r.fleet(nodes, m.Pins)
 	goal.Seed, goal.Consent = broker.NodeName(state.SeedNode.ValueString()), namesIn(state.AllowDataLossOn.Elements())

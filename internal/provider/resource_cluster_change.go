@@ -11,12 +11,13 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
 	"terraform-provider-rabbitmq/internal/broker"
-	"terraform-provider-rabbitmq/internal/cluster"
+	"terraform-provider-rabbitmq/internal/plan"
 )
 
 // goal is the cluster that the model declares, with nothing one-off permitted.
-func (m clusterModel) goal(nodes nodeSet) cluster.Goal {
-	goal := cluster.Goal{
+func (m clusterModel) goal(nodes nodeSet) plan.Goal {
+	goal := plan.Goal{
+		Mode:            plan.Refresh,
 		ClusterID:       m.ID.ValueString(),
 		ForgetUnlisted:  m.UnlistedNodes.ValueString() == unlistedForget,
 		Discovery:       m.Formation.ValueString() == formationDiscovery,
@@ -30,7 +31,7 @@ func (m clusterModel) goal(nodes nodeSet) cluster.Goal {
 // clusterChange is one create or update of a cluster.
 type clusterChange struct {
 	operations
-	goal  cluster.Goal
+	goal  plan.Goal
 	nodes nodeChange
 	// spent names the permissions that an earlier apply has used up.
 	spent []string
@@ -38,62 +39,62 @@ type clusterChange struct {
 
 // newClusterChange compares the plan with the prior state, which is the zero
 // model on create and has only an ID after an import.
-func newClusterChange(ctx context.Context, prior, plan clusterModel, drift memory, diags *diag.Diagnostics) clusterChange {
-	c := clusterChange{nodes: compareNodes(decodeNodes(ctx, prior.Nodes, diags), decodeNodes(ctx, plan.Nodes, diags))}
-	if plan.Nodes.IsUnknown() {
+func newClusterChange(ctx context.Context, prior, planned clusterModel, drift memory, diags *diag.Diagnostics) clusterChange {
+	c := clusterChange{nodes: compareNodes(decodeNodes(ctx, prior.Nodes, diags), decodeNodes(ctx, planned.Nodes, diags))}
+	if planned.Nodes.IsUnknown() {
 		c.uncertain = true
 		return c
 	}
-	c.goal = plan.goal(c.nodes.after)
-	c.goal.ClusterID, c.goal.Name, c.goal.EnableFlags = prior.ID.ValueString(), plan.Name.ValueString(), plan.EnableFeatureFlags.ValueBool()
+	c.goal = planned.goal(c.nodes.after)
+	c.goal.ClusterID, c.goal.Name, c.goal.EnableFlags = prior.ID.ValueString(), planned.Name.ValueString(), planned.EnableFeatureFlags.ValueBool()
 	c.goal.Leaving, c.goal.Reviving = c.nodes.removed, c.nodes.revived
 	c.uncertain = slices.ContainsFunc([]attr.Value{
-		plan.Name, plan.SeedNode, plan.AllowDataLossOn, plan.AllowMajorityChange, plan.RecoverFrom,
-		plan.UnlistedNodes, plan.Formation, plan.EnableFeatureFlags,
+		planned.Name, planned.SeedNode, planned.AllowDataLossOn, planned.AllowMajorityChange, planned.RecoverFrom,
+		planned.UnlistedNodes, planned.Formation, planned.EnableFeatureFlags,
 	}, func(value attr.Value) bool { return !isKnown(ctx, value) })
 
-	permitted := c.permit(prior, plan) || !prior.Formation.Equal(plan.Formation)
+	permitted := c.permit(prior, planned) || !prior.Formation.Equal(planned.Formation)
 	if prior.Nodes.IsNull() {
-		c.form(plan)
+		c.form(planned)
 	} else {
 		c.update(prior, drift, permitted)
 	}
 	c.consent(c.goal.Consent)
-	if !plan.Name.IsNull() && !plan.Name.Equal(prior.Name) {
-		c.askOfCluster("set the cluster's name to " + plan.Name.String())
+	if !planned.Name.IsNull() && !planned.Name.Equal(prior.Name) {
+		c.askOfCluster("set the cluster's name to " + planned.Name.String())
 	}
 	c.changeModes(c.nodes)
-	if !prior.Nodes.IsNull() && !prior.RestartTriggers.Equal(plan.RestartTriggers) {
-		c.goal.RestartToken = fmt.Sprintf("%x", sha256.Sum256([]byte(plan.RestartTriggers.String())))
+	if !prior.Nodes.IsNull() && !prior.RestartTriggers.Equal(planned.RestartTriggers) {
+		c.goal.RestartToken = fmt.Sprintf("%x", sha256.Sum256([]byte(planned.RestartTriggers.String())))
 		c.ask("restart %s", c.goal.Nodes.Without(c.goal.Maintenance...)...)
 		c.consent(c.goal.Consent)
-		c.uncertain = c.uncertain || !isKnown(ctx, plan.RestartTriggers)
+		c.uncertain = c.uncertain || !isKnown(ctx, planned.RestartTriggers)
 	}
 	if c.goal.EnableFlags && (len(c.lines) > 0 || len(drift.PendingFlags) > 0) {
 		c.add(flagsLine(drift.PendingFlags, len(c.lines) > 0))
 	}
-	if !prior.OnDestroy.Equal(plan.OnDestroy) {
+	if !prior.OnDestroy.Equal(planned.OnDestroy) {
 		c.putOffRepairs()
 	}
 	return c
 }
 
 // permit takes the permissions that this change introduces, and reports whether there are any.
-func (c *clusterChange) permit(prior, plan clusterModel) bool {
-	given, earlier := namesIn(plan.AllowDataLossOn.Elements()), namesIn(prior.AllowDataLossOn.Elements())
+func (c *clusterChange) permit(prior, planned clusterModel) bool {
+	given, earlier := namesIn(planned.AllowDataLossOn.Elements()), namesIn(prior.AllowDataLossOn.Elements())
 	c.goal.Consent = given.Without(earlier...)
 	if stale := given.Where(earlier.Has); len(stale) > 0 {
 		c.spent = append(c.spent, fmt.Sprintf("allow_data_loss_on (%s)", stale))
 	}
-	if plan.AllowMajorityChange.ValueBool() && prior.AllowMajorityChange.ValueBool() {
+	if planned.AllowMajorityChange.ValueBool() && prior.AllowMajorityChange.ValueBool() {
 		c.spent = append(c.spent, "allow_majority_change")
 	} else {
-		c.goal.AllowMajorityChange = plan.AllowMajorityChange.ValueBool()
+		c.goal.AllowMajorityChange = planned.AllowMajorityChange.ValueBool()
 	}
-	if !plan.RecoverFrom.IsNull() && plan.RecoverFrom.Equal(prior.RecoverFrom) {
+	if !planned.RecoverFrom.IsNull() && planned.RecoverFrom.Equal(prior.RecoverFrom) {
 		c.spent = append(c.spent, "recover_from")
 	} else {
-		c.goal.RecoverFrom = broker.NodeName(plan.RecoverFrom.ValueString())
+		c.goal.RecoverFrom = broker.NodeName(planned.RecoverFrom.ValueString())
 	}
 	if c.goal.RecoverFrom != "" {
 		c.ask("recover from %s, losing what had not reached it", c.goal.RecoverFrom)
@@ -102,8 +103,8 @@ func (c *clusterChange) permit(prior, plan clusterModel) bool {
 }
 
 // form has no refresh to go by, so its lines are conditional.
-func (c *clusterChange) form(plan clusterModel) {
-	seed := broker.NodeName(plan.SeedNode.ValueString())
+func (c *clusterChange) form(planned clusterModel) {
+	seed := broker.NodeName(planned.SeedNode.ValueString())
 	if c.goal.ClusterID == "" {
 		c.goal.Seed = seed
 	}

@@ -21,7 +21,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"terraform-provider-rabbitmq/internal/cluster"
+	"terraform-provider-rabbitmq/internal/plan"
 )
 
 const (
@@ -61,7 +61,7 @@ type clusterModel struct {
 var (
 	minReplicasAttribute = schema.Int64Attribute{
 		Optional: true, Computed: true, Default: int64default.StaticInt64(defaultMinReplicas),
-		Validators: []validator.Int64{int64validator.Between(1, cluster.MaxNodes)},
+		Validators: []validator.Int64{int64validator.Between(1, plan.MaxNodes)},
 		MarkdownDescription: fmt.Sprintf("A change of membership leaves each quorum queue and stream with this many replicas, or as many as it "+
 			"had if more, capped by the cluster's size and by a smaller size that the queue asked for. Defaults to %d.", defaultMinReplicas),
 	}

@@ -3,6 +3,8 @@ package provider
 import (
 	"context"
 
+	"terraform-provider-rabbitmq/internal/plan"
+
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -78,22 +80,22 @@ func (r *cookieResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	if req.Plan.Raw.IsNull() {
 		return
 	}
-	var prior, plan cookieModel
+	var prior, planned cookieModel
 	if !req.State.Raw.IsNull() {
 		resp.Diagnostics.Append(req.State.Get(ctx, &prior)...)
 	}
-	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
+	resp.Diagnostics.Append(req.Plan.Get(ctx, &planned)...)
 	m := recall(ctx, req.Private, &resp.Diagnostics)
-	change := newCookieChange(ctx, req.Config, prior, plan, m, &resp.Diagnostics)
+	change := newCookieChange(ctx, req.Config, prior, planned, m, &resp.Diagnostics)
 	if resp.Diagnostics.HasError() || change.isUnchanged(req) {
 		return
 	}
-	plan.Operations, _ = change.plan(req, &resp.Diagnostics)
-	plan.Fingerprint = prior.Fingerprint
+	planned.Operations, _ = change.planned(req, &resp.Diagnostics)
+	planned.Fingerprint = prior.Fingerprint
 	if change.renews {
-		plan.Fingerprint = types.StringUnknown()
+		planned.Fingerprint = types.StringUnknown()
 	}
-	resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
+	resp.Diagnostics.Append(resp.Plan.Set(ctx, planned)...)
 
 	var value types.String
 	resp.Diagnostics.Append(req.Config.GetAttribute(ctx, path.Root("value_wo"), &value)...)
@@ -112,18 +114,18 @@ func (r *cookieResource) Update(ctx context.Context, req resource.UpdateRequest,
 }
 
 func (r *cookieResource) apply(ctx context.Context, t *transition[cookieModel], diags *diag.Diagnostics) {
-	change := newCookieChange(ctx, t.config, t.prior, t.plan, t.memory, diags)
+	change := newCookieChange(ctx, t.config, t.prior, t.planned, t.memory, diags)
 	if diags.HasError() || len(change.lines) == 0 {
 		return
 	}
-	change.goal.Scope = change.scope
+	change.goal.Scope, change.goal.Mode = change.scope, plan.Apply
 	outcome := r.fleet(change.nodes.contactable(), t.memory.Pins).ConvergeCookie(ctx, change.goal, logProgress(ctx))
 	if !r.report(outcome, inNodes(change.nodes.after), diags) {
 		return
 	}
-	t.plan.Fingerprint = t.prior.Fingerprint
+	t.planned.Fingerprint = t.prior.Fingerprint
 	if change.renews && (change.goal.Recorded == nil || !change.goal.Recorded(outcome.Cookie)) {
-		t.plan.Fingerprint = types.StringValue(newFingerprint(outcome.Cookie))
+		t.planned.Fingerprint = types.StringValue(newFingerprint(outcome.Cookie))
 	}
 	t.memory = memory{Pins: r.repin(change.nodes.after, t.memory.Pins)}
 }

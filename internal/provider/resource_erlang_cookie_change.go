@@ -9,31 +9,31 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-rabbitmq/internal/broker"
-	"terraform-provider-rabbitmq/internal/cluster"
+	"terraform-provider-rabbitmq/internal/plan"
 )
 
 // goal is the model's recorded cookie on nodes.
-func (m cookieModel) goal(nodes nodeSet) cluster.CookieGoal {
-	return cluster.CookieGoal{
-		Nodes: nodes.names(), Maintenance: nodes.inMaintenance(), Fresh: broker.NewCookie(), Recorded: recogniser(m.Fingerprint.ValueString()),
+func (m cookieModel) goal(nodes nodeSet) plan.CookieGoal {
+	return plan.CookieGoal{
+		Mode: plan.Refresh, Nodes: nodes.names(), Maintenance: nodes.inMaintenance(), Fresh: broker.NewCookie(), Recorded: recogniser(m.Fingerprint.ValueString()),
 	}
 }
 
 // cookieChange is one create or update of the cookie.
 type cookieChange struct {
 	operations
-	goal  cluster.CookieGoal
+	goal  plan.CookieGoal
 	nodes nodeChange
 	// renews means that the fingerprint may change.
 	renews bool
 }
 
-func newCookieChange(ctx context.Context, config tfsdk.Config, prior, plan cookieModel, drift memory, diags *diag.Diagnostics) cookieChange {
-	c := cookieChange{nodes: compareNodes(decodeNodes(ctx, prior.Nodes, diags), decodeNodes(ctx, plan.Nodes, diags))}
+func newCookieChange(ctx context.Context, config tfsdk.Config, prior, planned cookieModel, drift memory, diags *diag.Diagnostics) cookieChange {
+	c := cookieChange{nodes: compareNodes(decodeNodes(ctx, prior.Nodes, diags), decodeNodes(ctx, planned.Nodes, diags))}
 	creates := prior.Nodes.IsNull()
 	c.goal = prior.goal(c.nodes.after)
-	c.goal.Former, c.goal.Rotate, c.goal.Changing = c.nodes.removed, !creates && !prior.RotationID.Equal(plan.RotationID), true
-	c.uncertain = plan.Nodes.IsUnknown() || c.nodes.uncertain || plan.RotationID.IsUnknown() && !creates
+	c.goal.Former, c.goal.Rotate, c.goal.Mode = c.nodes.removed, !creates && !prior.RotationID.Equal(planned.RotationID), plan.Preview
+	c.uncertain = planned.Nodes.IsUnknown() || c.nodes.uncertain || planned.RotationID.IsUnknown() && !creates
 	fresh := c.nodes.added.With(c.nodes.replaced...).With(c.nodes.moved...)
 	c.renews = c.goal.Rotate || drift.CookieReplaced || len(fresh) == len(c.goal.Nodes)
 

@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"terraform-provider-rabbitmq/internal/cluster"
+	"terraform-provider-rabbitmq/internal/plan"
 )
 
 var (
@@ -32,7 +32,7 @@ func (r *membershipResource) Configure(_ context.Context, req resource.Configure
 	r.use(req.ProviderData)
 }
 
-func (m *membershipModel) observe(status *cluster.Status) {
+func (m *membershipModel) observe(status *plan.Status) {
 	_, running := status.Running[m.name()]
 	m.ClusterID, m.Running, m.Members = types.StringValue(status.ID), types.BoolValue(running), stringList(status.Members.Strings())
 }
@@ -57,43 +57,41 @@ func (r *membershipResource) Read(ctx context.Context, req resource.ReadRequest,
 }
 
 func (r *membershipResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	var prior, plan membershipModel
+	var prior, planned membershipModel
 	if !req.State.Raw.IsNull() {
 		resp.Diagnostics.Append(req.State.Get(ctx, &prior)...)
 	}
 	if !req.Plan.Raw.IsNull() {
-		resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
+		resp.Diagnostics.Append(req.Plan.Get(ctx, &planned)...)
 	}
 	m := recall(ctx, req.Private, &resp.Diagnostics)
 	// Under another name, this membership is deleted and a new one is planned.
-	if !req.State.Raw.IsNull() && !prior.Name.Equal(plan.Name) {
+	if !req.State.Raw.IsNull() && !prior.Name.Equal(planned.Name) {
 		if prior.OnDestroy.ValueString() == destroyLeave {
 			current := newMembershipChange(ctx, prior, prior, memory{}, &resp.Diagnostics)
-			r.report(r.fleet(current.everyone, m.Pins).Preview(ctx, current.leaving(prior, m.Claim)), inNodes(nil), &resp.Diagnostics)
+			r.report(r.fleet(current.everyone, m.Pins).Preview(ctx, current.leaving(plan.Preview, prior, m.Claim)), inNodes(nil), &resp.Diagnostics)
 		}
 		return
 	}
-	change := newMembershipChange(ctx, prior, plan, m, &resp.Diagnostics)
-	if prior.AllowDataLoss.ValueBool() && plan.AllowDataLoss.ValueBool() {
-		resp.Diagnostics.AddWarning(string(cluster.StaleConsent), fmt.Sprintf("An earlier apply used allow_data_loss for %s, so it now "+
-			"counts only for a destroy. To give it again, apply without it first.", plan.name()))
+	change := newMembershipChange(ctx, prior, planned, m, &resp.Diagnostics)
+	if prior.AllowDataLoss.ValueBool() && planned.AllowDataLoss.ValueBool() {
+		resp.Diagnostics.AddWarning(string(plan.StaleConsent), fmt.Sprintf("An earlier apply used allow_data_loss for %s, so it now "+
+			"counts only for a destroy. To give it again, apply without it first.", planned.name()))
 	}
 	if resp.Diagnostics.HasError() || req.Plan.Raw.IsNull() || change.isUnchanged(req) {
 		return
 	}
 
 	var idle bool
-	if plan.Operations, idle = change.plan(req, &resp.Diagnostics); idle {
-		plan.Running, plan.Members = prior.Running, prior.Members
+	if planned.Operations, idle = change.planned(req, &resp.Diagnostics); idle {
+		planned.Running, planned.Members = prior.Running, prior.Members
 	} else {
-		plan.Running, plan.Members = types.BoolUnknown(), types.ListUnknown(types.StringType)
+		planned.Running, planned.Members = types.BoolUnknown(), types.ListUnknown(types.StringType)
 	}
-	resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
-	if change.configured && !plan.Peers.IsUnknown() {
+	resp.Diagnostics.Append(resp.Plan.Set(ctx, planned)...)
+	if change.configured && !planned.Peers.IsUnknown() {
 		goal := change.previewing(change.goal, change.nodes.replaced)
-		// The peers may be about to form their cluster in this same plan.
-		goal.Changing = goal.ClusterID != ""
-		r.report(r.fleet(change.everyone, m.Pins).Preview(ctx, goal), plan.locate, &resp.Diagnostics)
+		r.report(r.fleet(change.everyone, m.Pins).Preview(ctx, goal), planned.locate, &resp.Diagnostics)
 	}
 }
 
@@ -106,16 +104,16 @@ func (r *membershipResource) Update(ctx context.Context, req resource.UpdateRequ
 }
 
 func (r *membershipResource) apply(ctx context.Context, t *transition[membershipModel], diags *diag.Diagnostics) {
-	change := newMembershipChange(ctx, t.prior, t.plan, t.memory, diags)
+	change := newMembershipChange(ctx, t.prior, t.planned, t.memory, diags)
 	if diags.HasError() || len(change.lines) == 0 {
 		return
 	}
-	change.goal.Claim = &cluster.Claim{Node: t.plan.name(), Token: cmp.Or(t.memory.Claim, rand.Text())}
+	change.goal.Claim = &plan.Claim{Node: t.planned.name(), Token: cmp.Or(t.memory.Claim, rand.Text())}
 	outcome := r.fleet(change.everyone, t.memory.Pins).Converge(ctx, change.applying(change.goal), logProgress(ctx))
-	if !r.report(outcome, t.plan.locate, diags) {
+	if !r.report(outcome, t.planned.locate, diags) {
 		return
 	}
-	t.plan.observe(outcome.Cluster)
+	t.planned.observe(outcome.Cluster)
 	t.memory = memory{Claim: change.goal.Claim.Token, Pins: r.repin(change.everyone, t.memory.Pins)}
 }
 
@@ -126,7 +124,7 @@ func (r *membershipResource) Delete(ctx context.Context, req resource.DeleteRequ
 	ctx, cancel := within(ctx, state.Timeouts, timeouts.Value.Delete, &resp.Diagnostics)
 	defer cancel()
 	if state.OnDestroy.ValueString() == destroyLeave && !resp.Diagnostics.HasError() {
-		outcome := r.fleet(current.everyone, m.Pins).Converge(ctx, current.leaving(state, m.Claim), logProgress(ctx))
+		outcome := r.fleet(current.everyone, m.Pins).Converge(ctx, current.leaving(plan.Apply, state, m.Claim), logProgress(ctx))
 		r.report(outcome, inNodes(nil), &resp.Diagnostics)
 	}
 }

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"sync"
@@ -12,8 +13,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-rabbitmq/internal/broker"
-	"terraform-provider-rabbitmq/internal/cluster"
+	"terraform-provider-rabbitmq/internal/converge"
 	"terraform-provider-rabbitmq/internal/management"
+	"terraform-provider-rabbitmq/internal/plan"
 	"terraform-provider-rabbitmq/internal/rabbitmq"
 	"terraform-provider-rabbitmq/internal/transport"
 )
@@ -41,12 +43,12 @@ type session struct {
 	management func() (*management.Client, error)
 
 	pool   *transport.Pool
-	recent cluster.Recent
+	recent converge.Recent
 
 	mu    sync.Mutex
-	nodes map[string]*rabbitmq.Node
+	nodes map[string]converge.Node
 	// warned keeps a refresh and the plan after it from saying the same twice.
-	warned map[cluster.Finding]bool
+	warned map[plan.Finding]bool
 }
 
 func decodeSettings[Settings any](ctx context.Context, config tfsdk.Config, name string, diags *diag.Diagnostics) *Settings {
@@ -64,7 +66,7 @@ func newSession(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostic
 	s := &session{
 		ssh:    decodeSettings[sshSettings](ctx, config, "ssh", diags),
 		docker: decodeSettings[dockerSettings](ctx, config, "docker", diags),
-		pool:   transport.NewPool(), nodes: map[string]*rabbitmq.Node{}, warned: map[cluster.Finding]bool{},
+		pool:   transport.NewPool(), nodes: map[string]converge.Node{}, warned: map[plan.Finding]bool{},
 	}
 	if s.ssh != nil {
 		if err := s.ssh.endpoint().ValidateCredentials(); err != nil {
@@ -106,10 +108,10 @@ func (s *session) runner(n node, pinned pin) transport.Runner {
 
 // fleet returns the nodes that can be contacted. Resources that list the same
 // node share its client.
-func (s *session) fleet(nodes nodeSet, pinned pins) cluster.Fleet {
+func (s *session) fleet(nodes nodeSet, pinned pins) converge.Fleet {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	fleet := cluster.Fleet{Nodes: map[broker.NodeName]*rabbitmq.Node{}, Recent: &s.recent}
+	fleet := converge.Fleet{Nodes: map[broker.NodeName]converge.Node{}, Recent: &s.recent, RunID: rand.Text()}
 	for name, n := range nodes {
 		runner := s.runner(n, pinned.of(name, n))
 		if runner == nil {
@@ -117,7 +119,7 @@ func (s *session) fleet(nodes nodeSet, pinned pins) cluster.Fleet {
 		}
 		key := fmt.Sprintf("%q %s %q", name, n.way(), pinned.of(name, n))
 		if s.nodes[key] == nil {
-			s.nodes[key] = rabbitmq.NewNode(name, runner, n.install())
+			s.nodes[key] = realNode{rabbitmq.NewNode(name, runner, n.install())}
 		}
 		fleet.Nodes[name] = s.nodes[key]
 	}
@@ -128,3 +130,8 @@ func (s *session) fleet(nodes nodeSet, pinned pins) cluster.Fleet {
 type configured struct{ *session }
 
 func (c *configured) use(providerData any) { c.session, _ = providerData.(*session) }
+
+// realNode lets the loop drive a real node without importing its package.
+type realNode struct{ *rabbitmq.Node }
+
+func (n realNode) Peer(name broker.NodeName) converge.Node { return realNode{n.Node.Peer(name)} }

@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-rabbitmq/internal/broker"
-	"terraform-provider-rabbitmq/internal/cluster"
+	"terraform-provider-rabbitmq/internal/plan"
 )
 
 // statusModel is cluster_status under its own keys. What is not known is nil.
@@ -58,7 +58,7 @@ func maintenanceStatus(drained bool) string {
 	return "not under maintenance"
 }
 
-func newStatusModel(status *cluster.Status) statusModel {
+func newStatusModel(status *plan.Status) statusModel {
 	running := broker.NamesOf(status.Running)
 	m := statusModel{
 		ClusterName: status.Name, DiskNodes: status.Members.Without(status.RAM...).Strings(), RAMNodes: status.RAM.Strings(),

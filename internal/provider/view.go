@@ -11,8 +11,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-rabbitmq/internal/broker"
-	"terraform-provider-rabbitmq/internal/cluster"
 	"terraform-provider-rabbitmq/internal/management"
+	"terraform-provider-rabbitmq/internal/plan"
 )
 
 // view is what the data sources know of a cluster, by either route.
@@ -21,7 +21,7 @@ type view struct {
 	found bool
 	statusModel
 	detailModel
-	queues []cluster.QueueHealth
+	queues []plan.QueueHealth
 	// queuesUnknown means that the API did not tell the replicas of some.
 	queuesUnknown bool
 	responding    []string
@@ -81,7 +81,7 @@ func (s *session) viewer(ctx context.Context, value types.Map, diags *diag.Diagn
 	}
 }
 
-func viewOf(report cluster.Report) view {
+func viewOf(report plan.Report) view {
 	v := view{responding: report.Responding.Strings(), problems: report.Problems}
 	if report.Status == nil {
 		return v
@@ -123,7 +123,7 @@ func (v view) ordered() view {
 	slices.SortFunc(v.Alarms, func(a, b alarmModel) int {
 		return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.Resource, b.Resource))
 	})
-	slices.SortFunc(v.queues, func(a, b cluster.QueueHealth) int { return cmp.Compare(a.Queue.ID.String(), b.Queue.ID.String()) })
+	slices.SortFunc(v.queues, func(a, b plan.QueueHealth) int { return cmp.Compare(a.Queue.ID.String(), b.Queue.ID.String()) })
 	return v
 }
 

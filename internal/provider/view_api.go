@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"terraform-provider-rabbitmq/internal/broker"
-	"terraform-provider-rabbitmq/internal/cluster"
 	"terraform-provider-rabbitmq/internal/management"
+	"terraform-provider-rabbitmq/internal/plan"
 )
 
 func viewThroughAPI(ctx context.Context, client *management.Client) (view, error) {
@@ -101,7 +101,7 @@ func (v *view) addQueue(queue management.Queue) {
 		}
 		return names
 	}
-	health := cluster.QueueHealth{
+	health := plan.QueueHealth{
 		Queue:   broker.Queue{ID: broker.NewQueueID(queue.VHost, queue.Name), Kind: broker.QueueKind(queue.Type)},
 		Members: names(queue.Members), Online: names(queue.Online),
 	}

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"terraform-provider-rabbitmq/internal/broker"
-	"terraform-provider-rabbitmq/internal/pause"
 
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/api/types/container"
@@ -53,7 +52,7 @@ func (c *Container) whyUnavailable(ctx context.Context, killed bool) error {
 		case !killed:
 			return nil
 		}
-		if !pause.For(ctx, exitPollDelay) {
+		if !pause(ctx, exitPollDelay) {
 			return context.Cause(ctx)
 		}
 	}

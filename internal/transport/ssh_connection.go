@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"terraform-provider-rabbitmq/internal/broker"
-	"terraform-provider-rabbitmq/internal/pause"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -81,7 +80,7 @@ const keepAliveRequest = "keepalive@openssh.com"
 
 // keepAlive makes a healthy server speak, and keeps firewalls from cutting a quiet command.
 func (c *connection) keepAlive(interval time.Duration) {
-	for pause.For(c.ctx, interval) {
+	for pause(c.ctx, interval) {
 		_, _, _ = c.client.SendRequest(keepAliveRequest, true, nil)
 	}
 }

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"terraform-provider-rabbitmq/internal/pause"
-
 	"golang.org/x/crypto/ssh"
 )
 
@@ -34,7 +32,7 @@ func (c *connection) takeSession(ctx context.Context, sudo *sudoer) (*session, e
 		return nil, context.Cause(ctx)
 	}
 	for refusals := 0; refusals < maxIdleRefusals; refusals++ {
-		if !pause.For(ctx, sessionRetryDelay) {
+		if !pause(ctx, sessionRetryDelay) {
 			return nil, context.Cause(ctx)
 		}
 		if idle := c.takeIdle(sudo); idle != nil {

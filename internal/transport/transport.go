@@ -4,6 +4,7 @@ package transport
 
 import (
 	"context"
+	"time"
 )
 
 // MaxOutput is the most that a command may print on either stream.
@@ -22,4 +23,12 @@ type Result struct {
 	Stdout   []byte
 	Stderr   []byte
 	ExitCode int
+}
+
+// pause reports whether the time passed before ctx ended.
+func pause(ctx context.Context, duration time.Duration) bool {
+	timed, cancel := context.WithTimeout(ctx, duration)
+	defer cancel()
+	<-timed.Done()
+	return ctx.Err() == nil
 }

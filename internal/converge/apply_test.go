@@ -1,0 +1,42 @@
+package converge_test
+
+import (
+	"context"
+	"time"
+
+	"terraform-provider-rabbitmq/internal/broker"
+	"terraform-provider-rabbitmq/internal/converge"
+	"terraform-provider-rabbitmq/internal/plan"
+	"terraform-provider-rabbitmq/internal/sim"
+)
+
+// timeout stands for a resource's. It passes at once under synctest.
+const timeout = 15 * time.Minute
+
+func addressed(goal plan.Goal) broker.Names {
+	return goal.Nodes.With(goal.Leaving...).With(goal.Peers...)
+}
+
+func quiet(string) {}
+
+// apply is one whole apply, in a process of its own.
+func apply(ctx context.Context, s *sim.Sim, goal plan.Goal, progress converge.Progress) plan.Outcome {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return s.Client().Fleet(addressed(goal)).Converge(ctx, goal, progress)
+}
+
+// applyUntilKilled is an apply that gets SIGKILL once it has logged some lines.
+func applyUntilKilled(ctx context.Context, s *sim.Sim, goal plan.Goal, lines int, progress converge.Progress) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	client := s.Client()
+	client.Fleet(addressed(goal)).Converge(ctx, goal, func(message string) {
+		if lines--; lines >= 0 {
+			progress(message)
+			return
+		}
+		client.Kill()
+		cancel()
+	})
+}

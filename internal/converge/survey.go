@@ -1,0 +1,116 @@
+package converge
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"terraform-provider-rabbitmq/internal/broker"
+	"terraform-provider-rabbitmq/internal/plan"
+)
+
+const (
+	// observeLimit keeps a plan under 10 s when a node is frozen.
+	observeLimit = 7 * time.Second
+	// slowLimit holds until some member has answered. While DNS times out on a
+	// lost peer's name, a VM takes that long to accept a connection.
+	slowLimit = 30 * time.Second
+)
+
+// survey is one look at a fleet, with the way to each node that answered.
+type survey struct {
+	world  plan.World
+	access map[Name]Node
+}
+
+func observe(ctx context.Context, node Node, hints ...broker.Cookie) broker.Observation {
+	ctx, cancel := context.WithTimeout(ctx, slowLimit)
+	defer cancel()
+	return node.Observe(ctx, hints...)
+}
+
+// observeAll stops waiting once a member has answered, which can speak for the slow ones.
+func (f Fleet) observeAll(ctx context.Context) map[Name]broker.Observation {
+	ctx, cancel := context.WithTimeout(ctx, slowLimit)
+	defer cancel()
+	deadline := time.Now().Add(observeLimit)
+	return each(broker.NamesOf(f.Nodes), func(name Name) broker.Observation {
+		seen := f.Recent.observe(ctx, f.Nodes[name])
+		if seen.Phase == broker.Running && len(seen.Members) > 1 {
+			time.AfterFunc(time.Until(deadline), cancel)
+		}
+		return seen
+	})
+}
+
+// survey observes all nodes at once, and then, through their peers, the members
+// whose machines it cannot reach.
+func (f Fleet) survey(ctx context.Context, hints ...broker.Cookie) survey {
+	s := survey{world: plan.World{}, access: map[Name]Node{}}
+	for name, seen := range f.observeAll(ctx) {
+		s.world[name], s.access[name] = plan.Node{Observation: seen}, f.Nodes[name]
+	}
+
+	for _, name := range broker.NamesOf(s.world) {
+		hints = append(hints, s.world.CookiesOf(name)...)
+	}
+	lockedOut := broker.NamesOf(s.world).Where(s.world.In(broker.LockedOut))
+	for name, seen := range each(lockedOut, func(name Name) broker.Observation { return observe(ctx, f.Nodes[name], hints...) }) {
+		if seen.Phase.Answers() {
+			s.world[name] = plan.Node{Observation: seen}
+		}
+	}
+
+	relays := map[Name]Node{}
+	for _, name := range broker.NamesOf(s.world) {
+		for peer, phase := range s.world[name].Peers {
+			if phase.Answers() && relays[peer] == nil && s.world.In(broker.Unreachable, broker.LockedOut)(peer) {
+				relays[peer] = f.Nodes[name].Peer(peer)
+			}
+		}
+	}
+	for name, seen := range each(broker.NamesOf(relays), func(name Name) broker.Observation { return observe(ctx, relays[name]) }) {
+		if seen.Phase.Answers() {
+			seen.Problem, seen.AnswersAs = s.world[name].Problem, s.world[name].AnswersAs
+			s.world[name], s.access[name] = plan.Node{Observation: seen}, relays[name]
+		}
+	}
+	return s
+}
+
+// takeInventory adds the inventory of every running node. What a cluster's
+// members share is read from its anchor alone.
+func (s survey) takeInventory(ctx context.Context, avoid Names) error {
+	anchors := s.world.Anchors(avoid)
+	inventories, err := gather(broker.NamesOf(s.world).Where(s.world.In(broker.Running)), func(name Name) (*broker.Inventory, error) {
+		anchor := anchors.Has(name)
+		return s.access[name].Inventory(ctx, broker.InventoryScope{Catalog: anchor, Definitions: anchor && len(anchors) > 1})
+	})
+	if err != nil {
+		return fmt.Errorf("the queues cannot be read on %w", err)
+	}
+	for name, inventory := range inventories {
+		s.world[name] = plan.Node{Observation: s.world[name].Observation, Inventory: inventory}
+	}
+	return nil
+}
+
+// decide plans, with inventories if the plan asks for them.
+func (s survey) decide(ctx context.Context, avoid Names, decide func(plan.World) plan.Outcome) plan.Outcome {
+	if outcome := decide(s.world); !outcome.NeedsInventory {
+		return outcome
+	}
+	return s.planWithInventory(ctx, avoid, decide)
+}
+
+func (s survey) planWithInventory(ctx context.Context, avoid Names, decide func(plan.World) plan.Outcome) plan.Outcome {
+	err := s.takeInventory(ctx, avoid)
+	if err == nil {
+		return decide(s.world)
+	}
+	finding := plan.Found(plan.Unreachable, "", "No change runs while %v.", err)
+	if broker.IsPermanent(err) {
+		return plan.Outcome{Refusals: []plan.Finding{finding}, Warnings: []plan.Finding{finding}}
+	}
+	return plan.Outcome{Steps: []plan.Step{plan.Wait{Finding: finding, Patience: plan.Patience}}, Warnings: []plan.Finding{finding}}
+}

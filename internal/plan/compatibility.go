@@ -1,0 +1,96 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"terraform-provider-rabbitmq/internal/broker"
+
+	"github.com/hashicorp/go-version"
+)
+
+// checkCompatible names what would make a join fail, before anything is erased.
+func (p *planner) checkCompatible(name Name) {
+	joiner, cluster := p.world[name], p.anchor()
+	var reasons []string
+	if name.IsLong() != p.cluster.anchor.IsLong() {
+		reasons = append(reasons, fmt.Sprintf("short and long names cannot mix, and %s has the other kind: set RABBITMQ_USE_LONGNAME "+
+			"alike on all nodes", p.cluster.anchor))
+	}
+	if joiner.Distribution != cluster.Distribution {
+		reasons = append(reasons, fmt.Sprintf("its -proto_dist is %s and that of %s is %s: set it alike on all nodes",
+			joiner.Distribution, p.cluster.anchor, cluster.Distribution))
+	}
+	reasons = append(reasons, flagConflicts(joiner.Observation, cluster.Observation)...)
+	if len(reasons) > 0 {
+		p.block(Found(Incompatible, name, "%s (RabbitMQ %s) cannot join %s (RabbitMQ %s on %s):%s",
+			name, joiner.Version, p.cluster.anchor, cluster.Version, cluster.Store, Bullets(reasons)))
+	}
+	p.checkRAM(name)
+	p.canTakeCookie(name)
+}
+
+func flagConflicts(joiner, cluster broker.Observation) []string {
+	if joiner.Flags == nil || cluster.Flags == nil {
+		return nil
+	}
+	flags := func(of broker.Observation, test func(string, broker.Flag) bool) []string {
+		return slices.DeleteFunc(slices.Sorted(maps.Keys(of.Flags)), func(name string) bool {
+			return !of.Flags[name].Core || !test(name, of.Flags[name])
+		})
+	}
+	unknownTo := func(other broker.Observation) func(string, broker.Flag) bool {
+		return func(name string, flag broker.Flag) bool {
+			_, supported := other.Flags[name]
+			return flag.Enabled && !supported
+		}
+	}
+	var reasons []string
+	if names := flags(cluster, unknownTo(joiner)); len(names) > 0 {
+		reasons = append(reasons, "it is too old for the cluster's feature flags "+strings.Join(names, ", ")+": upgrade it")
+	}
+	required := flags(joiner, func(name string, flag broker.Flag) bool {
+		return flag.Stability == broker.Required && !cluster.Flags[name].Enabled
+	})
+	if slices.Contains(required, broker.KhepriFlag) {
+		reasons = append(reasons, "it runs only on Khepri, so joining would migrate the cluster from Mnesia as a side effect: enable "+
+			"khepri_db on the cluster first")
+	}
+	if len(required) > 0 {
+		reasons = append(reasons, "it requires the feature flags "+strings.Join(required, ", ")+", which the cluster has not enabled: "+
+			"set enable_feature_flags, and upgrade the cluster first if it lacks them")
+	}
+	// From 4.1, a join judges the joiner's flags as if it had been reset.
+	if names := flags(joiner, unknownTo(cluster)); len(names) > 0 && olderThan(joiner.Version, "4.1") {
+		reasons = append(reasons, "its first boot enabled the feature flags "+strings.Join(names, ", ")+", which the cluster lacks: "+
+			"upgrade the cluster in place, or boot the node blank with RABBITMQ_FEATURE_FLAGS set to the cluster's flags")
+	}
+	return reasons
+}
+
+func olderThan(one, other string) bool {
+	a, errA := version.NewVersion(one)
+	b, errB := version.NewVersion(other)
+	return errA == nil && errB == nil && a.Core().LessThan(b.Core())
+}
+
+func (p *planner) checkRAM(name Name) bool {
+	if p.goal.RAM[name] && p.anchor().Store == broker.Khepri {
+		p.block(Found(NoRAMNodes, name, "%s has ram = true, and the cluster runs on Khepri, where every node is a disc node. Remove "+
+			"the setting.", name))
+		return false
+	}
+	return true
+}
+
+// canTakeCookie reports whether a node can be given the cluster's cookie for good.
+func (p *planner) canTakeCookie(name Name) bool {
+	finding, blocked := p.world.cookieObstacle(name, p.anchor().LiveCookie)
+	if blocked {
+		finding.Detail = fmt.Sprintf("%s has a different cookie from %s. %s", name, p.cluster.anchor, finding.Detail)
+		p.block(finding)
+	}
+	return !blocked
+}

@@ -1,0 +1,76 @@
+package plan
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Title heads a finding. Users search for these, so they stay as they are.
+type Title string
+
+// The titles. The troubleshooting guide has an entry for each.
+const (
+	Unreachable       Title = "Node cannot be reached"
+	WrongNode         Title = "Node answers under another name"
+	LockedOut         Title = "Node refuses every known cookie"
+	CannotControl     Title = "No way to stop or start the service"
+	InMaintenance     Title = "Node is in maintenance"
+	NotBlank          Title = "Joining would erase data"
+	OtherCluster      Title = "Node belongs to another cluster"
+	Forgotten         Title = "Node was forgotten and cannot boot"
+	WaitsForPeers     Title = "Node waits for its peers"
+	OldData           Title = "Data of another node name found"
+	Incompatible      Title = "Node cannot join this cluster"
+	NoPath            Title = "Nodes cannot reach each other"
+	NoRAMNodes        Title = "RAM node is not possible"
+	SoleHome          Title = "Queues would be lost with the node"
+	Rediscovery       Title = "Peer discovery may bring the node back"
+	Returned          Title = "A removed node is a member again"
+	Succeeded         Title = "Another resource holds this membership"
+	Split             Title = "Nodes form separate clusters"
+	ClusterNotFound   Title = "No node has the cluster's ID"
+	Partitioned       Title = "Cluster is partitioned"
+	NoMajority        Title = "No majority is running"
+	MajorityChange    Title = "Change touches a majority"
+	ForcedRecovery    Title = "Recovery may lose data"
+	CannotSpare       Title = "Node cannot be spared"
+	Unavailable       Title = "Queues pause while their node is away"
+	ReplicasBehind    Title = "Replicas have not caught up"
+	UnderReplicated   Title = "Queues have too few replicas"
+	Busy              Title = "Another change is running"
+	NotShown          Title = "Repair was not in the plan"
+	CookieBlocked     Title = "Cookie cannot be changed"
+	CookieLeftToJoin  Title = "Cookie is left to the join"
+	DataMovedAside    Title = "Data was moved aside"
+	StepFailed        Title = "Step did not take effect"
+	StaleConsent      Title = "Consent has been used up"
+	OperationsUnknown Title = "Operations are not final"
+)
+
+// Finding is a refusal or a warning: the node, what was seen, and the way forward.
+type Finding struct {
+	Title Title
+	// Node is empty when the finding is about the whole cluster.
+	Node   Name
+	Detail string
+}
+
+func Found(title Title, node Name, format string, args ...any) Finding {
+	return Finding{title, node, fmt.Sprintf(format, args...)}
+}
+
+// bullets lists the first few items, each on a line.
+func Bullets(items []string) string {
+	const shown = 15
+	if len(items) > shown {
+		items = append(items[:shown:shown], fmt.Sprintf("and %d more", len(items)-shown))
+	}
+	return "\n  - " + strings.Join(items, "\n  - ") + "\n"
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,8 @@
+package plan
+
+import "terraform-provider-rabbitmq/internal/broker"
+
+type (
+	Name  = broker.NodeName
+	Names = broker.Names
+)
