@@ -27,7 +27,7 @@ linters:
         plan:
           list-mode: strict
           files: ["**/internal/plan/*.go", "!$test"]
-          allow: [cmp, encoding/json, fmt, maps, path$, slices, strings, time, github.com/hashicorp/go-version, terraform-provider-rabbitmq/internal/broker]
+          allow: [cmp, encoding/json, errors, fmt, maps, path$, slices, strings, time, github.com/hashicorp/go-version, terraform-provider-rabbitmq/internal/broker]
         broker:
           list-mode: strict
           files: ["**/internal/broker/*.go"]

@@ -143,7 +143,7 @@ func outages(t *testing.T, spec lab.Spec) {
 	s.Apply("-refresh-only")
 	equal(t, "the nodes last seen to run", asJSON(s.cluster().Status["running_nodes"]), `["rabbit@a","rabbit@b"]`)
 	s.declare([]*lab.Node{c})
-	s.refused("Change touches a majority", "set recover_from")
+	s.refused("Machines could not be checked", "rabbit@c is booting", "set recover_from")
 	s.declare([]*lab.Node{c}, `recover_from = "rabbit@c"`)
 	applied := s.convergeAsModelled("recovery", spec, "recover from rabbit@c, losing what had not reached it", "forget rabbit@a", "forget rabbit@b")
 	s.expect(applied, 0, "Recovery may lose data")
@@ -215,19 +215,25 @@ func imageChange(t *testing.T, spec lab.Spec) {
 
 	s.scene("replacing every machine in place is refused at plan time")
 	machines := func(image string) {
-		for _, node := range old {
-			s.extra[node.Host] = []string{"instance_id = terraform_data.machine.id"}
-		}
 		s.Write(s.clusterHCL(old) + "resource \"terraform_data\" \"machine\" {\n  triggers_replace = \"" + image + "\"\n}\n")
 	}
 	machines("one")
 	s.Apply()
+	for _, node := range old {
+		s.extra[node.Host] = []string{"instance_id = terraform_data.machine.id"}
+	}
+	machines("one")
+	s.Apply()
 	machines("two")
-	s.refused("Change touches a majority", "the cluster keeps 0 of 3", "create_before_destroy")
+	s.refused("Change touches a majority", "the metadata store keeps 0 of 3")
 
-	s.scene("three new nodes take over from three old ones in one apply")
-	s.declare(fresh, "allow_majority_change = true")
-	s.convergeAsModelled("takeover", spec, "join rabbit@d", "join rabbit@e", "join rabbit@f", "forget rabbit@a", "forget rabbit@b", "forget rabbit@c")
+	s.scene("with consent, and machines that stay, three new nodes take over from three old ones in one apply")
+	clear(s.extra)
+	s.declare(old)
+	s.Apply()
+	s.declare(fresh, "allow_majority_change = true", consent(old...))
+	s.convergeAsModelled("takeover", spec, "join rabbit@d", "join rabbit@e", "join rabbit@f", "forget rabbit@a", "forget rabbit@b", "forget rabbit@c",
+		"give up data on rabbit@a", "give up data on rabbit@b", "give up data on rabbit@c")
 	s.expectReplicas(3, "orders", "events")
 	traffic.Verify(fresh[0])
 }

@@ -96,7 +96,7 @@ resource "rabbitmq_node_membership" "one" {
 	}
 	plans := func(line string) resource.ConfigPlanChecks {
 		return resource.ConfigPlanChecks{PreApply: []plancheck.PlanCheck{
-			plancheck.ExpectKnownValue(one, tfjsonpath.New("operations"), knownvalue.ListExact([]knownvalue.Check{knownvalue.StringExact(line)})),
+			plancheck.ExpectKnownValue(one, tfjsonpath.New("operations"), knownvalue.ListExact([]knownvalue.Check{knownvalue.StringRegexp(regexp.MustCompile("^" + line + "($|: )"))})),
 		}}
 	}
 	runSteps(t,

@@ -162,7 +162,7 @@ func (s *story) quiet(texts ...string) lab.Output { s.Helper(); return s.expect(
 func (s *story) converge(operations ...string) lab.Output {
 	s.Helper()
 	plan := s.expect(s.Plan(), 2)
-	if planned := s.Operations(theCluster); len(operations) > 0 && !slices.Equal(planned, operations) {
+	if planned := headlines(s.Operations(theCluster)); len(operations) > 0 && !slices.Equal(planned, operations) {
 		s.Fatalf("operations are %q, want %q\n%s", planned, operations, plan.Raw)
 	}
 	applied := s.expect(s.Run("apply", lab.PlanFile), 0)
@@ -170,7 +170,15 @@ func (s *story) converge(operations ...string) lab.Output {
 	return applied
 }
 
-// settled requires the declared members, no ghost replica, and an empty plan.
+// headlines drops what operations say after their colon.
+func headlines(operations []string) []string {
+	for i, operation := range operations {
+		operations[i], _, _ = strings.Cut(operation, ": ")
+	}
+	return operations
+}
+
+// settled requires the declared members, no replica on another node, and an empty plan.
 func (s *story) settled() {
 	s.Helper()
 	want := namesOf(s.declared)
@@ -180,8 +188,8 @@ func (s *story) settled() {
 		}
 	}
 	for queue, replicas := range replicasOf(s.declared[0]) {
-		if ghosts := slices.DeleteFunc(replicas, func(name string) bool { return slices.Contains(want, name) }); len(ghosts) > 0 {
-			s.Fatalf("%s has replicas on %v, which are not members", queue, ghosts)
+		if strays := slices.DeleteFunc(replicas, func(name string) bool { return slices.Contains(want, name) }); len(strays) > 0 {
+			s.Fatalf("%s has replicas on %v, which are not members", queue, strays)
 		}
 	}
 	s.quiet()

@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"slices"
 	"testing"
 
 	"terraform-provider-rabbitmq/internal/lab"
@@ -44,9 +45,11 @@ func TestUpgradeByReplacement(t *testing.T) {
 	fresh := s.Launch(lab.Spec{Version: khepri}, "d", "e", "f")
 	traffic := s.traffic(append(old, fresh...)...)
 
-	s.scene("4.2 nodes take over from 3.13")
-	s.declare(fresh, "allow_majority_change = true")
-	s.converge()
+	s.scene("4.2 nodes take over from 3.13, one in each apply")
+	for swapped := 1; swapped <= len(old); swapped++ {
+		s.declare(slices.Concat(fresh[:swapped], old[swapped:]))
+		s.converge()
+	}
 	s.expectReplicas(3, "orders", "events")
 	s.moveToKhepri()
 	traffic.Verify(fresh[0])

@@ -75,9 +75,11 @@ func (q Queue) String() string {
 // ReplicaState is a running replica's use to its group.
 type ReplicaState string
 
-// The states of a replica. One that does not run has the zero state.
+// The states of a replica.
 const (
-	Leader ReplicaState = "leader"
+	// Offline is also the state of a replica that an inventory does not list.
+	Offline ReplicaState = ""
+	Leader  ReplicaState = "leader"
 	// Ready replicas vote and have caught up.
 	Ready   ReplicaState = "ready"
 	Syncing ReplicaState = "syncing"
@@ -99,7 +101,9 @@ type Replica struct {
 
 // MayBeVolatile reports whether a classic queue holds messages that a restart
 // would drop, or runs and does not tell.
-func (r Replica) MayBeVolatile() bool { return r.Volatile > 0 || r.State != "" && r.Messages == nil }
+func (r Replica) MayBeVolatile() bool {
+	return r.Volatile > 0 || r.State != Offline && r.Messages == nil
+}
 
 // Definition is a vhost, user, policy, exchange, binding, queue or the like.
 type Definition struct {

@@ -60,7 +60,7 @@ type Observation struct {
 	HasData     bool   `json:"has_data"`
 	// DataSince is the Unix time of a running node's first boot on its data
 	// directory. It outlasts restarts, so it tells a machine from its replacement.
-	DataSince int64 `json:"data_since"`
+	DataSince *int64 `json:"data_since"`
 
 	Members     Names              `json:"members"`
 	Peers       map[NodeName]Phase `json:"peers"`

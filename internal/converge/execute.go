@@ -12,8 +12,27 @@ import (
 	"terraform-provider-rabbitmq/internal/plan"
 )
 
+// stepLimit outlasts the deadline that a job has on its node, which gives the better error.
+const stepLimit = 12 * time.Minute
+
 // execute runs one step. Whether it worked is for the next look to say.
 func (r *run) execute(ctx context.Context, step plan.Step) error {
+	var paths plan.Paths
+	limit := stepLimit
+	switch s := step.(type) {
+	case plan.Erase:
+		paths = s.Paths
+	case plan.Join:
+		paths = s.Paths
+	case plan.MoveReplicas:
+		limit += time.Duration(len(s.Moves)) * 3 * time.Second
+	}
+	if err := r.checkPaths(ctx, paths); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+
 	node := func(name Name) Node { return r.seen.access[name] }
 	switch s := step.(type) {
 	case plan.Start:
@@ -25,9 +44,6 @@ func (r *run) execute(ctx context.Context, step plan.Step) error {
 	case plan.Wipe:
 		return r.wipe(ctx, s.Node)
 	case plan.Join:
-		if err := r.checkPaths(ctx, s.Paths); err != nil {
-			return err
-		}
 		return node(s.Node).Join(ctx, s.Through, s.RAM)
 	case plan.MoveReplicas:
 		return r.moveReplicas(ctx, s)
@@ -86,20 +102,21 @@ func (r *run) startService(ctx context.Context, name Name) error {
 }
 
 func (r *run) awaitPhase(ctx context.Context, name Name, verb string, reached func(broker.Phase) bool) error {
-	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); {
+	var backoff Backoff
+	for deadline := time.Now().Add(slowLimit); time.Now().Before(deadline); {
 		if reached(observe(ctx, r.seen.access[name]).Phase) {
 			return nil
 		}
-		if !sleep(ctx, 300*time.Millisecond) {
+		if !backoff.Wait(ctx) {
 			return ctx.Err()
 		}
 	}
-	return fmt.Errorf("the node did not %s; its log says why", verb)
+	return fmt.Errorf("the node did not %s", verb)
 }
 
 // whileStopped is not cut short by an interruption, which would leave nodes down.
 func (r *run) whileStopped(ctx context.Context, names Names, work func() error) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Minute)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stepLimit)
 	defer cancel()
 	if err := all(names, func(name Name) error { return r.fleet.Nodes[name].StopService(ctx, r.seen.world.Phase(name)) }); err != nil {
 		return err
@@ -136,9 +153,6 @@ func (r *run) switchCookie(ctx context.Context, s plan.SetCookie) error {
 }
 
 func (r *run) erase(ctx context.Context, s plan.Erase) error {
-	if err := r.checkPaths(ctx, s.Paths); err != nil {
-		return err
-	}
 	r.stopped = r.stopped.With(s.Paths.Joiners.Where(s.Nodes().Has).Where(r.seen.world.In(broker.Running))...)
 	sides := map[Name]broker.Erasure{}
 	for _, side := range s.Sides {
@@ -164,11 +178,11 @@ func (r *run) wipe(ctx context.Context, name Name) error {
 	return err
 }
 
-// noteCopy is rule 2. A node's first copy is the one with its data.
+// noteCopy says where data went. A node's first copy is the one with its data.
 func (r *run) noteCopy(name Name, path string) {
 	if path != "" {
-		r.keepNotes([]plan.Finding{plan.Found(plan.DataMovedAside, name, "The data of %s is now at %s on its machine. Delete it when you no longer "+
-			"need it; the troubleshooting guide says how to restore it.", name, path)})
+		r.note(plan.Found(plan.DataMovedAside, name, "The data of %s is now at %s on its machine. Delete it when you no longer "+
+			"need it; the troubleshooting guide says how to restore it.", name, path))
 	}
 }
 

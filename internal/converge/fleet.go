@@ -2,9 +2,8 @@ package converge
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
+	"time"
 
 	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/plan"
@@ -19,68 +18,65 @@ type Fleet struct {
 	Recent *Recent
 }
 
-// preview is a plan that changes nothing. What another run is half-way through
-// is no ground for a refusal.
-func (f Fleet) preview(ctx context.Context, avoid Names, decide func(plan.World) plan.Outcome, hints ...broker.Cookie) plan.Outcome {
-	s := f.survey(ctx, hints...)
-	outcome := s.decide(ctx, avoid, decide)
-	if finding, locked := lockedByOther(s.world, ""); locked && len(outcome.Refusals)+len(outcome.Tasks) > 0 {
-		outcome.Warnings = slices.Concat(outcome.Warnings, outcome.Refusals, []plan.Finding{finding})
-		outcome.Refusals = nil
-	}
-	return outcome
+// Progress is told of each step, and of what a wait is for.
+type Progress func(message string)
+
+// planner is plan.Plan or the like, with its goal.
+type planner func(plan.World) plan.Outcome
+
+func towards(goal plan.Goal) planner {
+	return func(world plan.World) plan.Outcome { return plan.Plan(world, goal) }
 }
 
 // Preview says what Converge would do now, and changes nothing.
 func (f Fleet) Preview(ctx context.Context, goal plan.Goal) plan.Outcome {
-	return f.preview(ctx, goal.Avoided(), func(world plan.World) plan.Outcome { return plan.Plan(world, goal) })
+	return f.survey(ctx).decide(ctx, towards(goal))
 }
 
-// PreviewCookie says what ConvergeCookie would do now, and changes nothing.
+// Converge observes, plans and runs the first step, until nothing is left or a
+// step is refused. The outcome is that of the last look.
+func (f Fleet) Converge(ctx context.Context, goal plan.Goal, progress Progress) plan.Outcome {
+	return f.converge(ctx, &run{
+		progress: progress,
+		decide:   func(world plan.World) plan.Outcome { return plan.Plan(world, goal) },
+		commit: func(outcome plan.Outcome) {
+			if outcome.Cluster != nil {
+				goal.ClusterID = outcome.Cluster.ID
+			}
+		},
+		done: func(step plan.Step) { goal = goal.After(step) },
+	})
+}
+
+// PreviewCookie is Preview for the cookie.
 func (f Fleet) PreviewCookie(ctx context.Context, goal plan.CookieGoal) plan.Outcome {
-	return f.preview(ctx, nil, func(world plan.World) plan.Outcome { return plan.PlanCookie(world, goal) }, goal.Value)
+	return f.survey(ctx, goal.Value).decide(ctx, func(world plan.World) plan.Outcome { return plan.PlanCookie(world, goal) })
 }
 
-// Report describes the cluster as it is now.
-func (f Fleet) Report(ctx context.Context) (plan.Report, error) {
-	f.Recent = nil
-	s := f.survey(ctx)
-	if err := s.takeInventory(ctx, nil); err != nil {
-		return plan.Report{}, err
-	}
-	return s.world.Report(), nil
+// ConvergeCookie is Converge for the cookie.
+func (f Fleet) ConvergeCookie(ctx context.Context, goal plan.CookieGoal, progress Progress) plan.Outcome {
+	return f.converge(ctx, &run{
+		progress: progress, hint: goal.Value,
+		decide: func(world plan.World) plan.Outcome { return plan.PlanCookie(world, goal) },
+		commit: func(outcome plan.Outcome) { goal.Value = outcome.Cookie },
+		done:   func(plan.Step) {},
+	})
 }
 
-// Cookie returns the recorded cookie or, if recorded is nil, the one that most
-// of the nodes run with.
-func (f Fleet) Cookie(ctx context.Context, recorded func(broker.Cookie) bool) (broker.Cookie, error) {
-	f.Recent = nil
-	world := f.survey(ctx).world
-	var cookies []broker.Cookie
-	var problems []string
-	for _, name := range broker.NamesOf(f.Nodes) {
-		if own := world.CookiesOf(name); len(own) > 0 {
-			cookies = append(cookies, own[0])
-		} else if finding, _ := world.Trouble(name); finding.Title != "" {
-			problems = append(problems, finding.Detail)
-		} else {
-			problems = append(problems, fmt.Sprintf("%s has no cookie.", name))
-		}
+// CheckMachines has refusals unless the plan may destroy goal.Machines. Terraform
+// asks again just after it has destroyed one, so a refusal has to be seen twice.
+func (f Fleet) CheckMachines(ctx context.Context, goal plan.Goal) plan.Outcome {
+	var verdict plan.Verdict
+	check := func(world plan.World) (outcome plan.Outcome) {
+		verdict, outcome = plan.CheckMachines(world, goal)
+		return outcome
 	}
-	if len(cookies) == 0 {
-		return broker.Cookie{}, fmt.Errorf("no node gave its cookie:%s", plan.Bullets(problems))
+	outcome := f.survey(ctx).decide(ctx, check)
+	if verdict != plan.Safe && sleep(ctx, time.Second) {
+		f.Recent = nil
+		outcome = f.survey(ctx).decide(ctx, check)
 	}
-	if recorded != nil {
-		if i := slices.IndexFunc(cookies, recorded); i >= 0 {
-			return cookies[i], nil
-		}
-		return broker.Cookie{}, errors.New("no node has the cookie of that fingerprint: apply the cookie resource alone first, with -target")
-	}
-	cookie := plan.Commonest(cookies)
-	if others := slices.DeleteFunc(slices.Clone(cookies), func(c broker.Cookie) bool { return c == cookie }); 2*len(others) >= len(cookies) {
-		return cookie, fmt.Errorf("the cookies of %s differ, and none has a majority", broker.NamesOf(f.Nodes))
-	}
-	return cookie, nil
+	return outcome
 }
 
 // Dissolving turns goal into the one that takes its cluster down to one node:
@@ -88,10 +84,20 @@ func (f Fleet) Cookie(ctx context.Context, recorded func(broker.Cookie) bool) (b
 func (f Fleet) Dissolving(ctx context.Context, goal plan.Goal) plan.Goal {
 	s := f.survey(ctx)
 	goals := plan.Dissolutions(s.world, goal)
-	for _, goal := range goals {
-		if outcome := s.decide(ctx, nil, func(world plan.World) plan.Outcome { return plan.Plan(world, goal) }); len(outcome.Refusals) == 0 {
-			return goal
-		}
-	}
-	return goals[0]
+	return goals[max(0, slices.IndexFunc(goals, func(goal plan.Goal) bool { return len(s.decide(ctx, towards(goal)).Refusals) == 0 }))]
+}
+
+// Report describes the cluster as it is now.
+func (f Fleet) Report(ctx context.Context) (plan.Report, error) {
+	f.Recent = nil
+	s := f.survey(ctx)
+	s.takeInventories(ctx, s.world.ReportNeeds())
+	return s.world.Report()
+}
+
+// Cookie returns the recorded cookie or, if recorded is nil, the one that most
+// of the nodes run with.
+func (f Fleet) Cookie(ctx context.Context, recorded func(broker.Cookie) bool) (broker.Cookie, error) {
+	f.Recent = nil
+	return f.survey(ctx).world.Cookie(broker.NamesOf(f.Nodes), recorded)
 }

@@ -2,8 +2,9 @@ package converge
 
 import (
 	"context"
+	"errors"
+	"hash/crc32"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -11,28 +12,21 @@ import (
 	"terraform-provider-rabbitmq/internal/plan"
 )
 
-// A killed run's lock ends with its lease.
-const (
-	lease      = 15 * time.Second
-	renewEvery = 4 * time.Second
-)
+const renewEvery = 4 * time.Second
 
-// lock is one run's hold on a cluster (rule 9). It is held in every VM that
-// answers, so that any two runs meet in at least one.
+// lock is one run's hold on a cluster. It is held in every VM that answers, so
+// that any two runs meet in at least one.
 type lock struct {
 	token string
 
+	// mu guards held alone. A slow call under it would let the lease end.
 	mu   sync.Mutex
 	held map[Name]Node
 }
 
-func lockedByOther(w plan.World, token string) (plan.Finding, bool) {
-	for _, name := range broker.NamesOf(w) {
-		if holder := w[name].Lock; holder != "" && holder != token {
-			return plan.Found(plan.Busy, "", "Another run holds the cluster's lock, on %s. The lock of a run that was killed ends within %s.", name, lease), true
-		}
-	}
-	return plan.Finding{}, false
+// spread is this run's own delay, so that runs that collided do not come back in step.
+func (l *lock) spread() time.Duration {
+	return time.Duration(crc32.ChecksumIEEE([]byte(l.token))) % time.Second
 }
 
 // missing returns the VMs that answer and do not hold the lock.
@@ -40,18 +34,23 @@ func (l *lock) missing(world plan.World) Names {
 	return broker.NamesOf(world).Where(func(name Name) bool { return world.Phase(name).Answers() && world[name].Lock != l.token })
 }
 
-// take reports whether every one of the nodes now holds the lock.
-func (l *lock) take(ctx context.Context, s survey, names Names) bool {
-	ctx, cancel := context.WithTimeout(ctx, slowLimit)
-	defer cancel()
+// take asks for the lock. Who won shows in the next look.
+func (l *lock) take(ctx context.Context, s survey, names Names) error {
+	// A call that fails may still take its share.
 	l.mu.Lock()
-	defer l.mu.Unlock()
-	won, err := gather(names, func(name Name) (bool, error) { return s.access[name].Lock(ctx, l.token, lease) })
-	// A call that failed may still have taken its share.
 	for _, name := range names {
 		l.held[name] = s.access[name]
 	}
-	return err == nil && !slices.Contains(slices.Collect(maps.Values(won)), false)
+	l.mu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, slowLimit)
+	defer cancel()
+	return all(names, func(name Name) error {
+		won, err := s.access[name].Lock(ctx, l.token, plan.Lease)
+		if err == nil && !won {
+			return errors.New("another run was first")
+		}
+		return err
+	})
 }
 
 // follow keeps up with the way to each node, which changes as peers come and go.
@@ -67,24 +66,24 @@ func (l *lock) follow(s survey) {
 
 // tell ignores failures: a share that is lost shows in the next observation,
 // and one that is not released ends with its lease.
-func (l *lock) tell(ctx context.Context, limit time.Duration, call func(context.Context, Node) error) {
+func (l *lock) tell(ctx context.Context, call func(context.Context, Node) error) {
 	l.mu.Lock()
 	held := maps.Clone(l.held)
 	l.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, limit)
+	ctx, cancel := context.WithTimeout(ctx, observeLimit)
 	defer cancel()
-	each(broker.NamesOf(held), func(name Name) error { return call(ctx, held[name]) })
+	_ = all(broker.NamesOf(held), func(name Name) error { return call(ctx, held[name]) })
 }
 
 // keep renews the lock until ctx ends.
 func (l *lock) keep(ctx context.Context) {
 	for sleep(ctx, renewEvery) {
-		l.tell(ctx, lease/2, func(ctx context.Context, node Node) error { return node.Renew(ctx, l.token, lease) })
+		l.tell(ctx, func(ctx context.Context, node Node) error { return node.Renew(ctx, l.token, plan.Lease) })
 	}
 }
 
 func (l *lock) release(ctx context.Context) {
-	l.tell(context.WithoutCancel(ctx), observeLimit, func(ctx context.Context, node Node) error { return node.Unlock(ctx, l.token) })
+	l.tell(context.WithoutCancel(ctx), func(ctx context.Context, node Node) error { return node.Unlock(ctx, l.token) })
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	clear(l.held)

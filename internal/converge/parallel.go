@@ -6,39 +6,29 @@ import (
 	"sync"
 )
 
-// each calls work for all names at once, and returns the results by name.
-func each[Result any](names Names, work func(Name) Result) map[Name]Result {
-	results := make([]Result, len(names))
+// gather calls work for all names at once. Its error names the nodes on which that failed.
+func gather[Result any](names Names, work func(Name) (Result, error)) (map[Name]Result, error) {
+	results, failures := make([]Result, len(names)), make([]error, len(names))
 	var group sync.WaitGroup
 	for i, name := range names {
-		group.Go(func() { results[i] = work(name) })
+		group.Go(func() {
+			if results[i], failures[i] = work(name); failures[i] != nil {
+				failures[i] = fmt.Errorf("%s: %w", name, failures[i])
+			}
+		})
 	}
 	group.Wait()
 	byName := make(map[Name]Result, len(names))
 	for i, name := range names {
 		byName[name] = results[i]
 	}
-	return byName
+	return byName, errors.Join(failures...)
 }
 
-// gather is each for work that can fail. Its error names the nodes on which it did.
-func gather[Result any](names Names, work func(Name) (Result, error)) (map[Name]Result, error) {
-	type attempt struct {
-		result Result
-		err    error
-	}
-	attempts := each(names, func(name Name) attempt {
-		result, err := work(name)
-		return attempt{result, err}
-	})
-	results := make(map[Name]Result, len(names))
-	var failures []error
-	for _, name := range names {
-		if results[name] = attempts[name].result; attempts[name].err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w", name, attempts[name].err))
-		}
-	}
-	return results, errors.Join(failures...)
+// each is gather for work that cannot fail.
+func each[Result any](names Names, work func(Name) Result) map[Name]Result {
+	results, _ := gather(names, func(name Name) (Result, error) { return work(name), nil })
+	return results
 }
 
 // all is gather for work with no result.

@@ -23,16 +23,15 @@ func (r *run) checkPaths(ctx context.Context, paths plan.Paths) error {
 		case err != nil:
 			return err
 		case len(faults) == 0:
-			r.checked, r.waiting = r.checked.With(paths.Joiners...), plan.Wait{}
+			r.checked, r.waiting = r.checked.With(paths.Joiners...), waiting{}
 			return nil
 		}
 		finding := plan.Found(plan.NoPath, paths.Joiners[0], "Nothing was erased, because a join would fail:%s", plan.Bullets(faults))
 		if !dnsOnly && retried {
-			return refusal{finding}
+			return refusal(finding)
 		}
 		retried = retried || !dnsOnly
-		r.wait(ctx, plan.Wait{Finding: finding})
-		if !sleep(ctx, time.Second) {
+		if r.wait(ctx, plan.Wait{Finding: finding, Patience: plan.UntilTimeout}); !sleep(ctx, time.Second) {
 			return ctx.Err()
 		}
 	}

@@ -1,73 +1,39 @@
 package converge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-
-	"terraform-provider-rabbitmq/internal/plan"
-
-	mathrand "math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	"terraform-provider-rabbitmq/internal/broker"
+	"terraform-provider-rabbitmq/internal/plan"
 )
-
-// Progress is told of each step, and of what a wait is for.
-type Progress func(message string)
-
-// Converge observes, plans and runs the first step, until nothing is left or a
-// step is refused. The outcome is that of the last look.
-func (f Fleet) Converge(ctx context.Context, goal plan.Goal, progress Progress) plan.Outcome {
-	return f.converge(ctx, progress, policy{
-		avoid:  goal.Avoided(),
-		decide: func(world plan.World) plan.Outcome { return plan.Plan(world, goal) },
-		before: func(outcome plan.Outcome) {
-			if outcome.Cluster != nil {
-				goal.ClusterID = outcome.Cluster.ID
-			}
-		},
-		after: func(step plan.Step) { goal = goal.After(step) },
-	})
-}
-
-// ConvergeCookie is Converge for the cookie.
-func (f Fleet) ConvergeCookie(ctx context.Context, goal plan.CookieGoal, progress Progress) plan.Outcome {
-	return f.converge(ctx, progress, policy{
-		hint:   goal.Value,
-		decide: func(world plan.World) plan.Outcome { return plan.PlanCookie(world, goal) },
-		before: func(outcome plan.Outcome) { goal.Value = outcome.Cookie },
-		after:  func(plan.Step) {},
-	})
-}
-
-// policy is what differs between the things that converge.
-type policy struct {
-	avoid  Names
-	hint   broker.Cookie
-	decide func(plan.World) plan.Outcome
-	// before fixes the choices of a plan whose step is about to run.
-	before func(plan.Outcome)
-	after  func(plan.Step)
-}
 
 // run is one apply.
 type run struct {
-	policy
 	fleet    Fleet
 	progress Progress
-	lock     *lock
+	// hint is a cookie that the nodes may have got already.
+	hint   broker.Cookie
+	decide planner
+	// commit fixes the choices of a plan whose step is about to run, and done follows the step.
+	commit func(plan.Outcome)
+	done   func(plan.Step)
+
+	lock *lock
 	// seen is the look that the current step was planned from.
 	seen survey
 	// notes are warnings that outlast the look that raised them.
 	notes []plan.Finding
 
-	attempts map[string]int
-	paused   bool
-	failure  error
-	waiting  plan.Wait
-	since    time.Time
+	attempts map[string]*attempts
+	// last is the step that ran last, and nil before the first.
+	last    *attempts
+	waiting waiting
 	// doubted means that the last look ended in a refusal.
 	doubted bool
 
@@ -77,132 +43,227 @@ type run struct {
 	stopped, drained Names
 }
 
-func (f Fleet) converge(ctx context.Context, progress Progress, policy policy) plan.Outcome {
+// waiting is what the run has been waiting for since its last step.
+type waiting struct {
+	plan.Wait
+	since   time.Time
+	backoff Backoff
+}
+
+func (f Fleet) converge(ctx context.Context, r *run) plan.Outcome {
 	f.Recent.retire()
-	r := &run{
-		policy: policy, fleet: f, progress: progress, attempts: map[string]int{},
-		lock: &lock{token: f.RunID, held: map[Name]Node{}},
-	}
+	r.fleet, r.attempts, r.lock = f, map[string]*attempts{}, &lock{token: f.RunID, held: map[Name]Node{}}
 	renewing, stopRenewing := context.WithCancel(context.WithoutCancel(ctx))
-	go r.lock.keep(renewing)
+	var renewal sync.WaitGroup
+	renewal.Go(func() { r.lock.keep(renewing) })
 	defer r.lock.release(ctx)
+	defer renewal.Wait()
 	defer stopRenewing()
 
 	for {
 		outcome, done := r.round(ctx)
-		if !done && ctx.Err() != nil {
+		if ctx.Err() != nil && (!done || len(outcome.Refusals) > 0) {
 			outcome, done = plan.Outcome{Refusals: []plan.Finding{r.interruption(ctx)}}, true
 		}
 		if done {
 			if len(outcome.Refusals) > 0 {
 				r.undo(ctx)
 			}
-			outcome.Warnings = append(r.notes, slices.DeleteFunc(outcome.Warnings, func(f plan.Finding) bool { return slices.Contains(r.notes, f) })...)
+			outcome.Warnings = append(r.notes, slices.DeleteFunc(outcome.Warnings, r.hasNote)...)
 			return outcome
 		}
 	}
 }
 
+func refused(findings ...plan.Finding) (outcome plan.Outcome, done bool) {
+	return plan.Outcome{Refusals: findings}, len(findings) > 0
+}
+
 // round looks once and acts at most once.
 func (r *run) round(ctx context.Context) (outcome plan.Outcome, done bool) {
-	r.seen = r.fleet.survey(ctx, r.hint)
-	if ctx.Err() != nil {
+	if r.seen = r.fleet.survey(ctx, r.hint); ctx.Err() != nil {
 		return outcome, false
 	}
 	r.lock.follow(r.seen)
-	if finding, locked := lockedByOther(r.seen.world, r.lock.token); locked {
+	if finding, locked := r.seen.world.LockOfOther(r.lock.token); locked {
 		r.lock.release(ctx)
-		r.wait(ctx, plan.Wait{Finding: finding})
-		// Runs that collided must not come back in step.
-		sleep(ctx, mathrand.N(time.Second))
-		return outcome, false
+		return r.wait(ctx, plan.Wait{Finding: finding, Patience: plan.UntilTimeout})
 	}
 
 	// Only a look that was taken under the lock may lead to a step, so an
 	// inventory is not worth taking without it.
 	outcome = r.decide(r.seen.world)
 	if missing := r.lock.missing(r.seen.world); len(missing) > 0 && outcome.MayChange() {
-		if !r.lock.take(ctx, r.seen, missing) {
-			sleep(ctx, mathrand.N(time.Second))
-		}
-		return outcome, false
+		return r.takeLock(ctx, missing)
 	}
-	if outcome.NeedsInventory {
-		outcome = r.seen.planWithInventory(ctx, r.avoid, r.decide)
+	if outcome.Needs != nil {
+		r.seen.takeInventories(ctx, outcome.Needs)
+		outcome = r.decide(r.seen.world)
 	}
 	if len(outcome.Refusals) > 0 {
 		// Nodes are observed a moment apart, so a refusal has to be seen twice.
 		r.doubted = !r.doubted
 		return outcome, !r.doubted || !sleep(ctx, time.Second)
 	}
-	r.doubted = false
-	if len(outcome.Steps) == 0 {
+	if r.doubted = false; len(outcome.Steps) == 0 {
 		return outcome, true
 	}
-
-	step := outcome.Steps[0]
-	if wait, ok := step.(plan.Wait); ok {
-		if !r.wait(ctx, wait) {
-			return plan.Outcome{Refusals: []plan.Finding{wait.Finding}}, true
-		}
-		return outcome, false
+	if wait, waits := outcome.Steps[0].(plan.Wait); waits {
+		return r.wait(ctx, wait)
 	}
-	r.before(outcome)
-	r.keepNotes(outcome.Warnings)
-	if failed := r.attempt(ctx, step); failed != nil {
-		return plan.Outcome{Refusals: failed}, true
-	}
-	return outcome, false
+	r.commit(outcome)
+	r.note(outcome.Warnings...)
+	return refused(r.attempt(ctx, outcome.Steps[0])...)
 }
 
-// wait pauses, and reports whether there is patience left.
-func (r *run) wait(ctx context.Context, wait plan.Wait) bool {
-	if wait.Title != r.waiting.Title || wait.Node != r.waiting.Node || wait.Patience != r.waiting.Patience {
-		r.since = time.Now()
+func (r *run) takeLock(ctx context.Context, names Names) (plan.Outcome, bool) {
+	err := r.lock.take(ctx, r.seen, names)
+	if err == nil {
+		return plan.Outcome{}, false
 	}
+	finding := plan.Found(plan.CannotLock, "", "No change runs without the cluster's lock, which cannot be taken on %v.", err)
+	if broker.IsPermanent(err) {
+		return refused(finding)
+	}
+	return r.wait(ctx, plan.Wait{Finding: finding, Patience: plan.Patience})
+}
+
+// wait pauses, or refuses once the patience has run out.
+func (r *run) wait(ctx context.Context, wait plan.Wait) (plan.Outcome, bool) {
 	if wait.Detail != r.waiting.Detail {
-		r.progress(plan.Describe(wait))
+		r.progress(wait.Describe())
 	}
-	r.waiting = wait
-	waited := time.Since(r.since)
-	sleep(ctx, min(200*time.Millisecond+waited/10, 2*time.Second))
-	return wait.Patience == 0 || waited < wait.Patience
+	if wait.Title != r.waiting.Title || wait.Node != r.waiting.Node || wait.Patience != r.waiting.Patience {
+		r.waiting = waiting{since: time.Now()}
+		if wait.Title == plan.Busy {
+			r.waiting.backoff.spread = r.lock.spread()
+		}
+	}
+	if r.waiting.Wait = wait; time.Since(r.waiting.since) >= wait.Patience {
+		return refused(wait.Finding)
+	}
+	r.waiting.backoff.Wait(ctx)
+	return plan.Outcome{}, false
+}
+
+const maxAttempts = 5
+
+// attempts is the history of one step.
+type attempts struct {
+	step    plan.Step
+	count   int
+	failure error
+	// rested means that a pause has passed since the last try.
+	rested  bool
+	backoff Backoff
+}
+
+// attempt runs a step. It returns findings when trying again is of no use,
+// whatever the step reported.
+func (r *run) attempt(ctx context.Context, step plan.Step) []plan.Finding {
+	r.waiting = waiting{}
+	key := fmt.Sprintf("%T %v", step, step)
+	// Its journal holds pointers.
+	if record, isRecord := step.(plan.Record); isRecord {
+		key = record.Journal.Encode()
+	}
+	tries := cmp.Or(r.attempts[key], &attempts{step: step, rested: true})
+	r.attempts[key], r.last = tries, tries
+	switch {
+	// A step is repeated only if a fresh look, after a pause, still calls for it.
+	case !tries.rested:
+		for range 1 << tries.count {
+			tries.rested = tries.backoff.Wait(ctx)
+		}
+		return nil
+	case tries.count == maxAttempts:
+		return []plan.Finding{r.gaveUp(ctx, tries)}
+	}
+
+	r.progress(step.Describe())
+	tries.count, tries.rested = tries.count+1, false
+	var guard refusal
+	switch tries.failure = r.execute(ctx, step); {
+	case tries.failure == nil:
+		r.done(step)
+	case errors.As(tries.failure, &guard):
+		return []plan.Finding{plan.Finding(guard)}
+	case broker.IsPermanent(tries.failure):
+		return []plan.Finding{r.gaveUp(ctx, tries)}
+	default:
+		r.progress(fmt.Sprintf("%s: %v", step.Describe(), tries.failure))
+	}
+	return nil
+}
+
+// refusal is a step's own guard saying no.
+type refusal plan.Finding
+
+func (r refusal) Error() string { return r.Detail }
+
+func (r *run) gaveUp(ctx context.Context, tries *attempts) plan.Finding {
+	what := fmt.Sprintf("ran %d times, and the nodes do not show its effect.", tries.count)
+	if tries.failure != nil {
+		what = fmt.Sprintf("failed: %v", tries.failure)
+	}
+	return plan.Found(plan.StepFailed, "", "The step %q %s\n%sThe next apply goes on from here.", tries.step.Describe(), what, r.bootLogs(ctx, tries.step))
+}
+
+// bootLogs quotes the nodes that a step was to start, and that do not run.
+func (r *run) bootLogs(ctx context.Context, step plan.Step) (text string) {
+	var started Names
+	switch s := step.(type) {
+	case plan.Start:
+		started = s.Nodes
+	case plan.Join:
+		started = Names{s.Node}
+	case plan.Restart:
+		started = Names{s.Node}
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), slowLimit)
+	defer cancel()
+	for _, name := range started.Where(r.seen.world.In(broker.Down, broker.Stopped)) {
+		if log := r.seen.access[name].BootLog(ctx); log != "" {
+			text += fmt.Sprintf("The log of %s says:\n%s\n", name, log)
+		}
+	}
+	return text
 }
 
 func (r *run) interruption(ctx context.Context) plan.Finding {
-	cause := "The apply was interrupted."
+	finding, cause := r.waiting.Finding, "The apply was interrupted."
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		cause = "The timeout ended."
 	}
-	finding := r.waiting.Finding
-	if finding.Title == "" {
-		finding.Title = plan.StepFailed
-		if r.failure != nil {
-			finding.Detail = fmt.Sprintf("The last step ended with: %v", r.failure)
-		}
+	if finding.Title = cmp.Or(finding.Title, plan.StepFailed); finding.Detail == "" && r.last != nil && r.last.failure != nil {
+		finding.Detail = fmt.Sprintf("The step %q ended with: %v", r.last.step.Describe(), r.last.failure)
 	}
 	finding.Detail = fmt.Sprintf("%s The next apply goes on from here.\n%s", cause, finding.Detail)
 	return finding
 }
 
-func (r *run) keepNotes(warnings []plan.Finding) {
-	for _, warning := range warnings {
-		lasting := slices.Contains([]plan.Title{plan.OldData, plan.Rediscovery, plan.ForcedRecovery, plan.DataMovedAside}, warning.Title)
-		if lasting && !slices.ContainsFunc(r.notes, func(note plan.Finding) bool { return note.Title == warning.Title && note.Node == warning.Node }) {
-			r.notes = append(r.notes, warning)
+// note keeps the first finding of each title and node that stays true after its step.
+func (r *run) note(findings ...plan.Finding) {
+	for _, finding := range findings {
+		if finding.Title.IsRecord() && !r.hasNote(finding) {
+			r.notes = append(r.notes, finding)
 		}
 	}
 }
 
-// undo leaves no node stopped or drained that was serving (rule 8).
+func (r *run) hasNote(finding plan.Finding) bool {
+	return slices.ContainsFunc(r.notes, func(note plan.Finding) bool { return note.Title == finding.Title && note.Node == finding.Node })
+}
+
+// undo leaves no node stopped or drained that was serving.
 func (r *run) undo(ctx context.Context) {
 	if len(r.stopped)+len(r.drained) == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), slowLimit)
 	defer cancel()
 	now := r.fleet.survey(ctx)
-	for name, err := range each(r.stopped.With(r.drained...), func(name Name) error {
+	if err := all(r.stopped.With(r.drained...), func(name Name) error {
 		switch node := now.world[name]; {
 		case node.Job != "":
 		case node.Phase == broker.Stopped:
@@ -211,9 +272,7 @@ func (r *run) undo(ctx context.Context) {
 			return now.access[name].Revive(ctx)
 		}
 		return nil
-	}) {
-		if err != nil {
-			r.notes = append(r.notes, plan.Found(plan.StepFailed, name, "%s could not be put back in service: %v", name, err))
-		}
+	}); err != nil {
+		r.notes = append(r.notes, plan.Found(plan.StepFailed, "", "A node could not be put back in service: %v", err))
 	}
 }

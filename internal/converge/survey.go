@@ -2,7 +2,7 @@ package converge
 
 import (
 	"context"
-	"fmt"
+	"maps"
 	"time"
 
 	"terraform-provider-rabbitmq/internal/broker"
@@ -78,39 +78,27 @@ func (f Fleet) survey(ctx context.Context, hints ...broker.Cookie) survey {
 	return s
 }
 
-// takeInventory adds the inventory of every running node. What a cluster's
-// members share is read from its anchor alone.
-func (s survey) takeInventory(ctx context.Context, avoid Names) error {
-	anchors := s.world.Anchors(avoid)
-	inventories, err := gather(broker.NamesOf(s.world).Where(s.world.In(broker.Running)), func(name Name) (*broker.Inventory, error) {
-		anchor := anchors.Has(name)
-		return s.access[name].Inventory(ctx, broker.InventoryScope{Catalog: anchor, Definitions: anchor && len(anchors) > 1})
-	})
-	if err != nil {
-		return fmt.Errorf("the queues cannot be read on %w", err)
-	}
-	for name, inventory := range inventories {
-		s.world[name] = plan.Node{Observation: s.world[name].Observation, Inventory: inventory}
-	}
-	return nil
+// takeInventories adds to each node its inventory, or why it has none.
+func (s survey) takeInventories(ctx context.Context, request plan.Request) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	maps.Copy(s.world, each(broker.NamesOf(request), func(name Name) plan.Node {
+		inventory, err := s.access[name].Inventory(ctx, request[name])
+		if err != nil {
+			return plan.Node{Observation: s.world[name].Observation, InventoryProblem: err}
+		}
+		return plan.Node{Observation: s.world[name].Observation, Inventory: inventory}
+	}))
 }
 
-// decide plans, with inventories if the plan asks for them.
-func (s survey) decide(ctx context.Context, avoid Names, decide func(plan.World) plan.Outcome) plan.Outcome {
-	if outcome := decide(s.world); !outcome.NeedsInventory {
+// decide plans, with inventories if the plan asks for them. They are for this plan
+// alone, since another goal may have other anchors.
+func (s survey) decide(ctx context.Context, decide planner) plan.Outcome {
+	outcome := decide(s.world)
+	if outcome.Needs == nil {
 		return outcome
 	}
-	return s.planWithInventory(ctx, avoid, decide)
-}
-
-func (s survey) planWithInventory(ctx context.Context, avoid Names, decide func(plan.World) plan.Outcome) plan.Outcome {
-	err := s.takeInventory(ctx, avoid)
-	if err == nil {
-		return decide(s.world)
-	}
-	finding := plan.Found(plan.Unreachable, "", "No change runs while %v.", err)
-	if broker.IsPermanent(err) {
-		return plan.Outcome{Refusals: []plan.Finding{finding}, Warnings: []plan.Finding{finding}}
-	}
-	return plan.Outcome{Steps: []plan.Step{plan.Wait{Finding: finding, Patience: plan.Patience}}, Warnings: []plan.Finding{finding}}
+	s.world = maps.Clone(s.world)
+	s.takeInventories(ctx, outcome.Needs)
+	return decide(s.world)
 }

@@ -84,13 +84,19 @@ func (t *transcript) goal() plan.Goal {
 	a := t.args
 	goal := plan.Goal{
 		Nodes: a.Names("nodes"), Leaving: a.Names("leaving"), Peers: a.Names("peers"), Consent: a.Names("consent"),
-		Replacing: a.Names("replacing"), Maintenance: a.Names("maintenance"), Reviving: a.Names("reviving"),
+		Maintenance: a.Names("maintenance"), Reviving: a.Names("reviving"),
 		Seed: t.name("seed"), RecoverFrom: t.name("recover"), Name: a.Text("rename"), RestartToken: a.Text("restart"),
-		AllowMajorityChange: a.Has("majority"), ForgetUnlisted: a.Has("forget-unlisted"), Discovery: a.Has("discovery"),
-		EnableFlags: a.Has("flags"), MinReplicas: 3, ClusterID: "id1", RAM: map[broker.NodeName]bool{},
+		AllowMajorityChange: a.Has("majority"), Discovery: a.Has("discovery"),
+		MinReplicas: 3, ClusterID: "id1", RAM: map[broker.NodeName]bool{},
 	}
 	for _, name := range a.Names("ram") {
 		goal.RAM[name] = true
+	}
+	if a.Has("forget-unlisted") {
+		goal.Unlisted = plan.ForgetAnyUnlisted
+	}
+	if a.Has("flags") {
+		goal.Flags = plan.EnableFlags
 	}
 	if a.Has("create") {
 		goal.ClusterID = ""
@@ -101,13 +107,34 @@ func (t *transcript) goal() plan.Goal {
 	return goal
 }
 
+// machines leaves out the leavers of a membership, which Terraform deletes before its machine.
+func (t *transcript) machines(goal plan.Goal) map[broker.NodeName]plan.Machine {
+	machines := map[broker.NodeName]plan.Machine{}
+	for _, name := range goal.Leaving.Where(func(broker.NodeName) bool { return len(goal.Peers) == 0 }) {
+		machines[name] = plan.Machine{Fate: plan.Dropped}
+	}
+	for _, name := range t.args.Names("replacing") {
+		machines[name] = plan.Machine{Fate: plan.ToBeReplaced, HasID: true}
+	}
+	return machines
+}
+
 // apply treats the goal as a changed configuration, or with "drift" as an unchanged one.
 func (t *transcript) apply() {
 	goal := t.goal()
 	if goal.Mode = plan.Refresh; !t.args.Has("drift") {
-		goal.Mode, goal.Scope, goal.AnyUnlisted = plan.Preview, goal.Nodes.With(goal.Leaving...), goal.ForgetUnlisted
+		goal.Mode, goal.Scope = plan.Preview, plan.ScopeOf(goal.Nodes.With(goal.Leaving...))
 	}
-	preview := t.Client().Fleet(addressed(goal)).Preview(t.ctx, goal)
+	fleet := t.Client().Fleet(addressed(goal))
+	goal.Machines = t.machines(goal)
+	var preview plan.Outcome
+	if len(goal.Machines) > 0 {
+		preview = fleet.CheckMachines(t.ctx, goal)
+	}
+	if ofMachines := preview.Warnings; len(preview.Refusals) == 0 {
+		preview = fleet.Preview(t.ctx, goal)
+		preview.Warnings = append(ofMachines, preview.Warnings...)
+	}
 	t.findings("warning", preview.Warnings)
 	t.findings("refused", preview.Refusals)
 	if len(preview.Refusals) > 0 {
@@ -116,16 +143,16 @@ func (t *transcript) apply() {
 	if goal.Mode == plan.Refresh {
 		for _, task := range preview.Tasks {
 			if !task.Held {
-				goal.Scope = goal.Scope.With(task.Node)
+				goal.Scope = plan.ScopeOf(goal.Scope.Nodes.With(task.Node))
 			}
 		}
-		if len(goal.Scope) == 0 {
+		if len(goal.Scope.Nodes) == 0 {
 			t.line("nothing to do")
 			return
 		}
 	}
 
-	goal.Mode, goal.Replacing = plan.Apply, nil
+	goal.Mode, goal.Machines = plan.Apply, nil
 	if steps, err := strconv.Atoi(t.args.Text("kill-after")); err == nil {
 		applyUntilKilled(t.ctx, t.Sim, goal, steps, t.progress)
 		t.line("(killed)")

@@ -13,23 +13,23 @@ import (
 
 // checkCompatible names what would make a join fail, before anything is erased.
 func (p *planner) checkCompatible(name Name) {
-	joiner, cluster := p.world[name], p.anchor()
+	joiner, cluster := p.world[name], p.view
 	var reasons []string
-	if name.IsLong() != p.cluster.anchor.IsLong() {
+	if name.IsLong() != p.anchor.IsLong() {
 		reasons = append(reasons, fmt.Sprintf("short and long names cannot mix, and %s has the other kind: set RABBITMQ_USE_LONGNAME "+
-			"alike on all nodes", p.cluster.anchor))
+			"alike on all nodes", p.anchor))
 	}
 	if joiner.Distribution != cluster.Distribution {
 		reasons = append(reasons, fmt.Sprintf("its -proto_dist is %s and that of %s is %s: set it alike on all nodes",
-			joiner.Distribution, p.cluster.anchor, cluster.Distribution))
+			joiner.Distribution, p.anchor, cluster.Distribution))
 	}
 	reasons = append(reasons, flagConflicts(joiner.Observation, cluster.Observation)...)
 	if len(reasons) > 0 {
-		p.block(Found(Incompatible, name, "%s (RabbitMQ %s) cannot join %s (RabbitMQ %s on %s):%s",
-			name, joiner.Version, p.cluster.anchor, cluster.Version, cluster.Store, Bullets(reasons)))
+		p.refuse(Found(Incompatible, name, "%s (RabbitMQ %s) cannot join %s (RabbitMQ %s on %s):%s",
+			name, joiner.Version, p.anchor, cluster.Version, cluster.Store, Bullets(reasons)))
 	}
 	p.checkRAM(name)
-	p.canTakeCookie(name)
+	p.checkCookie(name)
 }
 
 func flagConflicts(joiner, cluster broker.Observation) []string {
@@ -76,21 +76,10 @@ func olderThan(one, other string) bool {
 	return errA == nil && errB == nil && a.Core().LessThan(b.Core())
 }
 
-func (p *planner) checkRAM(name Name) bool {
-	if p.goal.RAM[name] && p.anchor().Store == broker.Khepri {
-		p.block(Found(NoRAMNodes, name, "%s has ram = true, and the cluster runs on Khepri, where every node is a disc node. Remove "+
-			"the setting.", name))
-		return false
+// checkCookie skips a node that cannot be given the cluster's cookie for good.
+func (p *planner) checkCookie(name Name) {
+	if finding, blocked := p.world.cookieObstacle(name, p.view.LiveCookie); blocked {
+		finding.Detail = fmt.Sprintf("%s has a different cookie from %s. %s", name, p.anchor, finding.Detail)
+		p.refuse(finding)
 	}
-	return true
-}
-
-// canTakeCookie reports whether a node can be given the cluster's cookie for good.
-func (p *planner) canTakeCookie(name Name) bool {
-	finding, blocked := p.world.cookieObstacle(name, p.anchor().LiveCookie)
-	if blocked {
-		finding.Detail = fmt.Sprintf("%s has a different cookie from %s. %s", name, p.cluster.anchor, finding.Detail)
-		p.block(finding)
-	}
-	return !blocked
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 
 	"terraform-provider-rabbitmq/internal/broker"
@@ -21,74 +22,91 @@ type CookieGoal struct {
 	// Recorded recognises the cookie in state. It is nil before the first apply.
 	Recorded func(broker.Cookie) bool
 
-	// These mean what they do in Goal.
-	Maintenance Names
-	Replacing   Names
-	Scope       Names
-	Mode        Mode
+	// These mean what they do in Goal. Replacing are the nodes that get a new machine.
+	Mode                          Mode
+	Scope, Maintenance, Replacing Names
+}
+
+type cookiePlanner struct {
+	draft
+	goal CookieGoal
+	// sides are those with a node of the goal.
+	sides []side
 }
 
 // PlanCookie decides how to put one cookie on the nodes. It runs before the
 // cluster's guards, so it leaves to the join any node that might be refused there.
 func PlanCookie(world World, goal CookieGoal) Outcome {
-	p := &planner{world: world, stock: stock{world: world}, sides: world.sides(nil), goal: Goal{
-		Nodes: goal.Nodes, Maintenance: goal.Maintenance, Replacing: goal.Replacing,
-		Scope: goal.Scope, Mode: goal.Mode,
-	}}
-	p.planCookie(goal)
-	if p.stock.wanted {
-		return Outcome{NeedsInventory: true}
-	}
-	return p.conclude()
+	sides := world.sides(nil)
+	p := &cookiePlanner{draft: newDraft(world, goal.Mode, Scope{Nodes: goal.Scope}), goal: goal}
+	p.sides = where(sides, func(s side) bool { return len(s.nodes.Where(goal.Nodes.With(goal.Former...).Has)) > 0 })
+	return p.complete(world.request(sides, false), p.plan)
 }
 
-func (p *planner) planCookie(goal CookieGoal) {
-	p.checkMachines()
+func (p *cookiePlanner) plan() {
+	p.checkReach(p.goal.Nodes.Without(p.goal.Replacing...), p.goal.Maintenance)
 	if job, busy := p.world.job(); busy {
-		p.wait(0, job)
+		p.wait(UntilTimeout, job)
 		return
 	}
-	for _, name := range goal.Nodes.Without(p.held...) {
-		if p.world[name].Host == nil || p.world.settling(name) {
-			p.awaitMachine(name, goal.Rotate)
-		}
+	ready := p.goal.Nodes.Where(func(name Name) bool { return p.world[name].Host != nil && !p.world.settling(name) })
+	for _, name := range p.goal.Nodes.Without(ready...).Without(p.skipped...) {
+		p.await(name)
 	}
-	if goal.Mode.runs() && len(p.out.Steps) > 0 {
+	if p.hasNextStep() {
 		return
 	}
-	sides := slices.DeleteFunc(slices.Clone(p.sides), func(s side) bool { return len(s.nodes.Where(goal.Nodes.With(goal.Former...).Has)) == 0 })
-	slices.SortStableFunc(sides, func(a, b side) int { return len(b.members) - len(a.members) })
-	cookie := p.chooseCookie(goal, sides)
-	p.out.Cookie = cookie
-	lacking := goal.Nodes.Where(func(name Name) bool {
-		return p.world[name].Host != nil && !p.world.settling(name) && !p.world.hasCookie(name, cookie)
-	})
-	if cookie.IsZero() || len(lacking) == 0 {
+	p.Cookie = p.chooseCookie()
+	lacking := ready.Where(func(name Name) bool { return !p.world.hasCookie(name, p.Cookie) })
+	if p.Cookie.IsZero() || len(lacking) == 0 {
 		return
 	}
 
-	step := SetCookie{Cookie: cookie}
-	spared, decided := p.sparedByCookie(goal, sides)
-	for _, name := range lacking {
-		if spared.Has(name) {
-			p.warn(Found(CookieLeftToJoin, name, "%s has data that the cluster lacks, or a member's name without being that member, so "+
-				"its cookie is left as it is. It gets the cookie when it joins.", name))
-			if !decided && p.world[name].Host.CookieFile.Staged != cookie && goal.Scope.Has(name) {
-				step.StageOnly = append(step.StageOnly, name)
+	step := SetCookie{Cookie: p.Cookie}
+	leftToJoin, decided := p.leftToJoin()
+	for _, name := range lacking.Where(leftToJoin.Has) {
+		p.warn(Found(CookieLeftToJoin, name, "%s has data that the cluster lacks, or a member's name without being that member, so "+
+			"its cookie is left as it is. It gets the cookie when it joins.", name))
+		if !decided && p.world[name].Host.CookieFile.Staged != p.Cookie && p.goal.Scope.Has(name) {
+			step.StageOnly = append(step.StageOnly, name)
+		}
+	}
+	for _, name := range lacking.Without(leftToJoin...) {
+		if finding, blocked := p.world.cookieObstacle(name, p.Cookie); blocked {
+			p.refuse(finding)
+		}
+		p.checkWholeCluster(name)
+	}
+	if step.Nodes = p.schedule(DoRepairCookie, lacking.Without(leftToJoin...)...); len(step.Nodes)+len(step.StageOnly) > 0 {
+		p.planCookie(step, p.goal.Maintenance)
+	}
+}
+
+// planCookie plans step, and the way back for the members that cookies kept apart.
+func (d *draft) planCookie(step SetCookie, maintenance Names) {
+	for _, name := range broker.NamesOf(d.world) {
+		switch node := d.world[name]; {
+		case node.Host == nil || node.Phase == broker.Stopped:
+		// Mnesia never looks again for peers that refused it at boot, and connecting
+		// it by hand leaves it with stale tables.
+		case node.Phase == broker.Booting && node.Store == broker.Mnesia:
+			if d.world.letsIn(step, name) && node.Host.Controllable && !node.Host.StopDeletes && !maintenance.Has(name) {
+				step.Reboot = append(step.Reboot, d.schedule(DoStart, name)...)
 			}
-			continue
-		}
-		if finding, blocked := p.world.cookieObstacle(name, cookie); blocked {
-			p.block(finding)
-		}
-		p.checkWholeCluster(name, cookie, goal)
-		if p.task(TaskSetCookie, name) {
-			step.Nodes = append(step.Nodes, name)
+		case slices.Contains(slices.Collect(maps.Values(node.Peers)), broker.Disconnected):
+			step.Reconnect = append(step.Reconnect, name)
 		}
 	}
-	if len(step.Nodes)+len(step.StageOnly) > 0 {
-		p.setCookie(step)
-	}
+	d.add(step)
+}
+
+// letsIn reports whether step ends a peer's refusal of the node's cookie.
+func (w World) letsIn(step SetCookie, name Name) bool {
+	getsIt := func(member Name) bool { return step.Nodes.Has(member) || w[member].LiveCookie == step.Cookie }
+	return getsIt(name) && slices.ContainsFunc(w[name].Members, func(peer Name) bool {
+		refuses := w[name].Peers[peer] == broker.Disconnected && w.Phase(peer).Answers() && w[peer].LiveCookie != w[name].LiveCookie
+		return refuses && getsIt(peer)
+	})
 }
 
 // settling reports whether a node will soon show what it holds. One that looks
@@ -99,17 +117,16 @@ func (w World) settling(name Name) bool {
 	return w.In(broker.Starting, broker.Stopping)(name) || node.Phase == broker.Booting && !seeksPeers
 }
 
-func (p *planner) awaitMachine(name Name, rotating bool) {
-	finding, _ := p.world.Trouble(name)
-	switch {
-	case finding.Title == "" && p.world.settling(name):
-		finding = Found(WaitsForPeers, name, "%s is %s.", name, p.world.Phase(name))
-	case finding.Title == "":
-		finding = Found(Unreachable, name, "%s is not known yet.", name)
-	case rotating && !p.goal.Mode.runs() && !p.goal.Replacing.Has(name):
-		p.block(Found(CookieBlocked, name, "A rotation has to reach every node, or the one left out could not rejoin. %s", finding.Detail))
+func (p *cookiePlanner) await(name Name) {
+	finding, troubled := p.world.Trouble(name)
+	if !troubled && p.world.settling(name) {
+		p.awaitNode(UntilTimeout, Found(WaitsForPeers, name, "%s is %s.", name, p.world.Phase(name)))
+		return
 	}
-	p.stepIfInScope(name, Wait{finding, p.world.patienceWith(name)})
+	if troubled && p.goal.Rotate && !p.mode.runs() && !p.goal.Replacing.Has(name) {
+		p.refuse(Found(CookieBlocked, name, "A rotation has to reach every node, or the one left out could not rejoin. %s", finding.Detail))
+	}
+	p.awaitMachine(name)
 }
 
 // hasCookie reports whether a node has cookie now and after a restart.
@@ -139,9 +156,9 @@ func (w World) cookieObstacle(name Name, cookie broker.Cookie) (Finding, bool) {
 
 // checkWholeCluster refuses to take a member's cookie away from members that
 // this run cannot give the new one.
-func (p *planner) checkWholeCluster(name Name, cookie broker.Cookie, goal CookieGoal) {
-	node := p.world[name]
-	others := Names(node.Members).Without(name)
+func (p *cookiePlanner) checkWholeCluster(name Name) {
+	node, cookie, goal := p.world[name], p.Cookie, p.goal
+	others := node.Members.Without(name)
 	hasIt := func(member Name) bool {
 		own := p.world.CookiesOf(member)
 		return len(own) > 0 && own[0] == cookie
@@ -162,8 +179,8 @@ func (p *planner) checkWholeCluster(name Name, cookie broker.Cookie, goal Cookie
 		default:
 			continue
 		}
-		if !p.blocked {
-			p.blockAll(finding)
+		if !p.halted {
+			p.refuseAll(finding)
 		}
 	}
 }

@@ -1,12 +1,14 @@
 package plan
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 
 	"terraform-provider-rabbitmq/internal/broker"
 )
 
-// cookiesOf returns a node's cookies, the one in force first.
+// CookiesOf returns a node's cookies, the one in force first.
 func (w World) CookiesOf(name Name) []broker.Cookie {
 	cookies := []broker.Cookie{w[name].LiveCookie}
 	if override := w[name].CookieOverride; override != nil {
@@ -18,7 +20,9 @@ func (w World) CookiesOf(name Name) []broker.Cookie {
 	return slices.DeleteFunc(cookies, broker.Cookie.IsZero)
 }
 
-func (p *planner) chooseCookie(goal CookieGoal, sides []side) broker.Cookie {
+// chooseCookie returns no cookie while the one to keep is out of reach.
+func (p *cookiePlanner) chooseCookie() broker.Cookie {
+	goal, sides := p.goal, p.sides
 	if !goal.Value.IsZero() {
 		return goal.Value
 	}
@@ -52,7 +56,7 @@ func (p *planner) chooseCookie(goal CookieGoal, sides []side) broker.Cookie {
 		}
 	}
 	if !goal.Rotate && (len(clustered) > 0 || mayBeCluster || pinned) {
-		return Commonest(inForce)
+		return commonest(inForce)
 	}
 	// A staged cookie is the one that an interrupted run had chosen.
 	for _, cookie := range staged {
@@ -63,7 +67,7 @@ func (p *planner) chooseCookie(goal CookieGoal, sides []side) broker.Cookie {
 	return goal.Fresh
 }
 
-func Commonest(cookies []broker.Cookie) broker.Cookie {
+func commonest(cookies []broker.Cookie) broker.Cookie {
 	var best broker.Cookie
 	votes := map[broker.Cookie]int{}
 	for _, cookie := range cookies {
@@ -74,9 +78,10 @@ func Commonest(cookies []broker.Cookie) broker.Cookie {
 	return best
 }
 
-// sparedByCookie returns the nodes that are neither of the surviving side nor
+// leftToJoin returns the nodes that are neither of the surviving side nor
 // blank, and whether it is clear which side survives.
-func (p *planner) sparedByCookie(goal CookieGoal, sides []side) (spared Names, decided bool) {
+func (p *cookiePlanner) leftToJoin() (left Names, decided bool) {
+	goal, sides := p.goal, p.sides
 	if len(sides) == 0 {
 		return nil, true
 	}
@@ -88,16 +93,44 @@ func (p *planner) sparedByCookie(goal CookieGoal, sides []side) (spared Names, d
 	if len(candidates) == 0 {
 		candidates = sides
 	}
-	survivor, decided := beside(candidates, p.stock.isBlank)
+	survivor, decided := firstSurvivor(candidates, p.world.isBlank)
 	if !decided {
 		survivor = candidates[0]
 	}
 	for _, its := range sides {
 		// Khepri would take a blank node under a member's name for that member.
 		impostor := its.anchor != survivor.anchor && len(its.nodes.Where(survivor.members.Has)) > 0
-		if impostor || (!decided || its.anchor != survivor.anchor) && !p.stock.isBlank(its, survivor) {
-			spared = spared.With(its.nodes...)
+		if impostor || (!decided || its.anchor != survivor.anchor) && !p.world.isBlank(its, survivor) {
+			left = left.With(its.nodes...)
 		}
 	}
-	return spared, decided
+	return left, decided
+}
+
+// Cookie returns the recorded cookie or, if recorded is nil, the one that most
+// of the nodes run with.
+func (w World) Cookie(nodes Names, recorded func(broker.Cookie) bool) (broker.Cookie, error) {
+	var cookies []broker.Cookie
+	var problems []string
+	for _, name := range nodes {
+		if own := w.CookiesOf(name); len(own) > 0 {
+			cookies = append(cookies, own[0])
+		} else {
+			problems = append(problems, w.describe(name))
+		}
+	}
+	if len(cookies) == 0 {
+		return broker.Cookie{}, fmt.Errorf("no node gave its cookie:%s", Bullets(problems))
+	}
+	if recorded != nil {
+		if cookie, found := first(cookies, recorded); found {
+			return cookie, nil
+		}
+		return broker.Cookie{}, errors.New("no node has the cookie of that fingerprint: apply the cookie resource alone first, with -target")
+	}
+	cookie := commonest(cookies)
+	if 2*len(where(cookies, func(c broker.Cookie) bool { return c == cookie })) <= len(cookies) {
+		return cookie, fmt.Errorf("the cookies of %s differ, and none has a majority", nodes)
+	}
+	return cookie, nil
 }

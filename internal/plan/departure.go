@@ -1,113 +1,140 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"terraform-provider-rabbitmq/internal/broker"
 )
 
-// wakeLeavers brings back a leaver whose vote or only replica is needed to
-// move a queue off it. It reports whether none has to be waited for.
-func (p *planner) wakeLeavers() bool {
-	ready := true
-	for _, name := range p.leavers.Where(p.cluster.members.Has).Without(p.working()...).Without(p.strangers...).Without(p.held...) {
-		needed := slices.ContainsFunc(p.groups(), func(g group) bool {
+const consentSettings = "allow_data_loss_on, or allow_data_loss on a membership"
+
+// leaversToWake returns those on their way up or down, and those whose vote or
+// only replica is needed to move a queue off them.
+func (p *planner) leaversToWake() Names {
+	groups := p.groups()
+	if p.view.Store == broker.Mnesia {
+		groups = groups[1:]
+	}
+	return p.leavers.Where(p.members.Has).Without(p.working()...).Without(p.replaced...).Without(p.skipped...).Where(func(name Name) bool {
+		needed := slices.ContainsFunc(groups, func(g group) bool {
 			givenUp := g.queue != nil && len(g.members.Without(p.goal.Consent.Where(p.leavers.Has)...)) == 0
-			mnesia := g.label == p.store().label && p.anchor().Store == broker.Mnesia
-			return g.members.Has(name) && !g.online.IsMajorityOf(g.members) && !givenUp && !mnesia
+			return g.members.Has(name) && !g.online.IsMajorityOf(g.members) && !givenUp
 		})
+		return p.world.In(broker.Starting, broker.Booting, broker.Stopping)(name) || needed && (p.up.Has(name) || p.world.startable(name))
+	})
+}
+
+func (p *planner) planWaking() {
+	for _, name := range p.waking.Without(p.skipped...) {
 		switch {
-		case p.world.In(broker.Starting, broker.Booting, broker.Stopping)(name):
-			if p.task(TaskForget, name) {
-				p.wait(Patience, Found(WaitsForPeers, name, "%s is %s, and cannot be forgotten until it runs or has stopped.", name, p.world.Phase(name)))
-			}
-		case !needed || !p.up.Has(name) && !p.world.startable(name) || !p.task(TaskForget, name):
-			continue
 		case p.up.Has(name):
-			p.step(Revive{name})
-		default:
+			p.add(Revive{name})
+		case p.world.startable(name):
 			p.start(Names{name})
+		default:
+			p.wait(Patience, Found(WaitsForPeers, name, "%s is %s, and cannot be forgotten until it runs or has stopped.", name, p.world.Phase(name)))
 		}
-		ready = false
 	}
-	return ready
 }
 
-// livesAloneOn lists the queues that cannot outlive a node's data.
-func (p *planner) livesAloneOn(name Name) []string {
-	var held map[broker.QueueID]broker.Replica
-	if p.up.Has(name) {
-		held = p.stock.of(name).Replicas
+// checkUnlisted keeps a short list of nodes from taking most of a cluster away.
+func (p *planner) checkUnlisted() {
+	unlisted := p.leavers.Without(p.goal.Leaving...)
+	if p.mode.runs() || p.goal.AllowMajorityChange || p.goal.RecoverFrom != "" || len(unlisted) == 0 {
+		return
 	}
-	doomed := func(holder Name) bool {
-		return p.goal.Replacing.Has(holder) || p.strangers.Has(holder) || !p.cluster.members.Has(holder) ||
-			p.leavers.Has(holder) && !p.working().Has(holder)
+	if short := p.shortOfMajority(p.goal, p.leavers, nil); len(short) > 0 {
+		p.skipped = p.skipped.With(unlisted...)
+		p.object(Found(MajorityChange, "", "Forgetting the unlisted %s would leave no majority:%sList them in nodes, or set "+
+			"allow_majority_change = true.", unlisted, Bullets(short)), len(unlisted.Where(p.scope.Nodes.Has)) > 0)
 	}
-	safeMirror := func(mirror Name) bool { return p.up.Has(mirror) && !doomed(mirror) && !p.leavers.Has(mirror) }
+}
 
-	var items []string
-	if p.up.Has(name) {
-		for _, local := range p.stock.of(name).Local {
-			items = append(items, local.Label)
-		}
+// checkDepartures asks for consent for what lives on a node alone.
+func (p *planner) checkDepartures() {
+	for _, name := range p.leavers.Where(p.members.Has) {
+		p.warnOfRediscovery(name)
 	}
-	for _, queue := range sortedQueues(p.catalog()) {
-		replica := held[queue.ID]
+	// CheckMachines has been stricter with the machines that may go.
+	for _, name := range p.leavers.With(p.outsiders...).Without(broker.NamesOf(p.goal.Machines)...) {
+		items, plugins := p.livesAloneOn(name, p.lostLeavers(), p.leavers), p.unreadPlugins(name)
 		switch {
-		case !slices.Contains(queue.Nodes, name) || queue.Exclusive:
-		case queue.Kind.IsReplicated():
-			if len(Names(queue.Nodes).Where(doomed)) == len(queue.Nodes) {
-				items = append(items, withMessages(queue, replica))
+		case p.goal.Consent.Has(name):
+			for _, finding := range p.givenUpWith(name, items, true) {
+				p.warn(finding)
 			}
-		case slices.ContainsFunc(queue.SyncedMirrors, safeMirror):
-		case queue.Durable || replica.MayBeVolatile():
-			items = append(items, withMessages(queue, replica))
+		case len(items) > 0:
+			p.refuse(p.soleHome(name, items))
+		// An apply may come after Terraform has destroyed the machine, and its plan has checked this.
+		case len(plugins) > 0 && p.mode == Preview:
+			p.refuse(Found(CannotCheck, name, "%s", p.describeUnread(name, plugins)))
 		}
 	}
-	return items
-}
-
-// checkDepartures asks for consent for what lives on a node alone (rule 1).
-func (p *planner) checkDepartures(names Names) {
-	for _, name := range names {
-		if p.leavers.Has(name) && p.cluster.members.Has(name) {
-			p.warnOfRediscovery(name)
-		}
-		if items := p.livesAloneOn(name); len(items) > 0 && !p.goal.Consent.Has(name) {
-			p.block(Found(SoleHome, name, "These live on %s alone:%sMove them first: a shovel into a quorum queue does that without "+
-				"loss. Or give consent (allow_data_loss_on, or allow_data_loss on a membership), which declares them again on "+
-				"another member, empty and with their bindings.", name, Bullets(items)))
-		}
-	}
-	staying := p.cluster.members.Without(p.leavers...).With(p.goal.Nodes...)
+	staying := p.members.Without(p.leavers...).With(p.goal.Nodes...)
 	isRAM := func(name Name) bool {
 		wanted, declared := p.goal.RAM[name]
-		return wanted || !declared && slices.Contains(p.anchor().RAMNodes, name)
+		return wanted || !declared && p.view.RAMNodes.Has(name)
 	}
 	if len(staying) > 0 && len(staying.Where(isRAM)) == len(staying) {
-		p.blockAll(Found(NoRAMNodes, "", "Only RAM nodes would remain (%s), and a cluster needs a disc node. Set ram = false on one.", staying))
+		p.refuseAll(Found(NoRAMNodes, "", "Only RAM nodes would remain (%s), and a cluster needs a disc node. Set ram = false on one.", staying))
 	}
 }
 
-// warnOfRediscovery is rule 12.
+func (c *cluster) soleHome(name Name, items []string) Finding {
+	way := "Bring the node back with its data."
+	if c.seen.Phase(name) == broker.Running && !c.replaced.Has(name) {
+		way = "Move them first: give a quorum queue or stream a replica on a node that stays, and shovel a classic queue into a quorum queue."
+	}
+	return Found(SoleHome, name, "These would be lost with %s:%s%s Or give consent (%s), which declares the durable queues again on "+
+		"another member, empty and with their bindings.", name, Bullets(items), way, consentSettings)
+}
+
+// givenUpWith says what the consent for a member costs, if anything.
+func (c *cluster) givenUpWith(name Name, items []string, machineMayStay bool) []Finding {
+	if plugins := c.unreadPlugins(name); len(plugins) > 0 {
+		items = append(items, "whatever these plugins keep there: "+strings.Join(plugins, ", "))
+	}
+	if len(items) == 0 {
+		return nil
+	}
+	copies := "There is no copy of them."
+	if machineMayStay && c.up.Has(name) {
+		copies = "The node's data directory is moved aside, so a copy stays only as long as its machine does."
+	} else if machineMayStay && !c.replaced.Has(name) && c.members.Has(name) {
+		copies = "There is no copy of them, other than on the node's own disk."
+	}
+	return []Finding{Found(GivesUpData, name, "These are given up with %s:%s%s", name, Bullets(items), copies)}
+}
+
+func (c *cluster) describeUnread(name Name, plugins []string) string {
+	text := fmt.Sprintf("%s does not run, so what %s keeps on it cannot be counted. Bring it back first.", name, strings.Join(plugins, " or "))
+	if c.isDead(name) {
+		text += fmt.Sprintf(" If its machine is gone for good, so is that data, which takes consent (%s).", consentSettings)
+	}
+	return text
+}
+
 func (p *planner) warnOfRediscovery(name Name) {
-	discovery := p.anchor().Discovery
+	discovery := p.view.Discovery
 	if own := p.world[name]; own.Phase.Answers() {
 		discovery = own.Discovery
 	}
-	if discovery.Dynamic || len(Names(discovery.Nodes).Without(name)) > 0 {
+	if discovery.Dynamic || len(discovery.Nodes.Without(name)) > 0 {
 		p.warn(Found(Rediscovery, name, "%s is left stopped and blank, but peer discovery is configured, so it can join again when its "+
 			"service restarts. Take it out of discovery, and disable the service or destroy the machine.", name))
 	}
 }
 
-// planDepartures removes the first of some members, once no queue lists it.
-func (p *planner) planDepartures(names Names) {
+// planDeparture removes the first of some members, once no queue lists it.
+func (p *planner) planDeparture(names Names) {
 	if len(names) == 0 {
 		return
 	}
 	name := names[0]
-	if p.gone(name) && p.planMoves(p.dropGoneReplica) {
+	if moves := p.decideMoves(p.dropGoneReplica); p.isGone(name) && !moves.settled() {
+		p.planMoves(moves)
 		return
 	}
 	for _, g := range []group{p.store(), p.coordinator()} {
@@ -118,20 +145,17 @@ func (p *planner) planDepartures(names Names) {
 		}
 	}
 	through := p.up.Without(name)
-	for _, better := range []Names{p.coordinator().online, p.up.Without(p.leavers...), p.working(), {p.cluster.anchor}} {
+	for _, better := range []Names{p.coordinator().online, p.up.Without(p.leavers...), p.working(), {p.anchor}} {
 		if narrowed := through.Where(better.Has); len(narrowed) > 0 {
 			through = narrowed
 		}
 	}
 	if len(through) == 0 {
-		p.block(Found(NoMajority, name, "%s is the last running member, so no other can forget it. To leave it as it is, set "+
+		p.refuse(Found(NoMajority, name, "%s is the last running member, so no other can forget it. To leave it as it is, set "+
 			"on_destroy = \"abandon\".", name))
 		return
 	}
-	p.step(Forget{through[0], broker.Removal{
-		Leaver:   name,
-		Consent:  p.goal.Consent.Has(name),
-		AlsoLost: p.goal.Consent.Without(name).Where(p.gone),
-		Replaced: p.strangers.Has(name),
+	p.add(Forget{through[0], broker.Removal{
+		Leaver: name, Consent: p.goal.Consent.Has(name), AlsoLost: p.goal.Consent.Without(name).Where(p.isGone), Replaced: p.replaced.Has(name),
 	}})
 }

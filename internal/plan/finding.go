@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -15,6 +16,15 @@ const (
 	LockedOut         Title = "Node refuses every known cookie"
 	CannotControl     Title = "No way to stop or start the service"
 	InMaintenance     Title = "Node is in maintenance"
+	NotChecked        Title = "Node was not checked"
+	CannotCheck       Title = "Machines could not be checked"
+	StillServes       Title = "Machine still serves clients"
+	StopDeletes       Title = "Stopping would delete the machine"
+	GivesUpData       Title = "Consent gives up data"
+	KhepriLosesData   Title = "Move to Khepri would lose data"
+	CannotRecover     Title = "Node cannot be recovered from"
+	CannotLock        Title = "Cluster cannot be locked"
+	UnsafeStep        Title = "Planned step is unsafe"
 	NotBlank          Title = "Joining would erase data"
 	OtherCluster      Title = "Node belongs to another cluster"
 	Forgotten         Title = "Node was forgotten and cannot boot"
@@ -55,13 +65,27 @@ type Finding struct {
 	Detail string
 }
 
+// IsRecord reports whether the title is about what a change does, which stays true afterwards.
+func (t Title) IsRecord() bool {
+	return slices.Contains([]Title{OldData, Rediscovery, ForcedRecovery, DataMovedAside, GivesUpData}, t)
+}
+
+// IsPassing reports whether the title is about something that an apply waits out.
+func (t Title) IsPassing() bool {
+	return slices.Contains([]Title{Unreachable, WaitsForPeers, Busy, Partitioned, NoMajority, CannotSpare, CannotControl}, t)
+}
+
+// Found makes a finding.
 func Found(title Title, node Name, format string, args ...any) Finding {
 	return Finding{title, node, fmt.Sprintf(format, args...)}
 }
 
-// bullets lists the first few items, each on a line.
+// Bullets lists the first few items, each on a line.
 func Bullets(items []string) string {
 	const shown = 15
+	if len(items) == 0 {
+		return " "
+	}
 	if len(items) > shown {
 		items = append(items[:shown:shown], fmt.Sprintf("and %d more", len(items)-shown))
 	}

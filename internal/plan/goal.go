@@ -1,21 +1,77 @@
 package plan
 
+import "terraform-provider-rabbitmq/internal/broker"
+
 // MaxNodes is the most nodes that one resource may list.
 const MaxNodes = 64
 
-// ActionToken is the RestartToken of a roll that no resource asked for.
+// ActionToken is the RestartToken of a rolling restart that no resource asked for.
 const ActionToken = "action"
+
+// Mode is the part of Terraform's lifecycle that a plan is made for.
+type Mode int
+
+const (
+	// Refresh looks for drift, and only warns.
+	Refresh Mode = iota + 1
+	// Preview refuses what the changed configuration cannot have.
+	Preview
+	// Apply runs steps, on the nodes of its Scope alone.
+	Apply
+	// Action is Apply with no joins and removals, since no plan has shown them.
+	Action
+)
+
+func (m Mode) runs() bool { return m == Apply || m == Action }
+
+// Scope is the nodes that a change is about. Trouble with them is a refusal, and
+// with any other node a warning.
+type Scope struct {
+	Nodes Names
+	// Erasable are those that the plan said may be reset or forgotten.
+	Erasable Names
+}
+
+// ScopeOf returns the scope that permits anything on some nodes.
+func ScopeOf(nodes Names) Scope { return Scope{nodes, nodes} }
+
+// Unlisted is what becomes of the members that are not in Goal.Nodes.
+type Unlisted int
+
+const (
+	// KeepUnlisted leaves them alone.
+	KeepUnlisted Unlisted = iota
+	// ForgetUnlisted removes those in Scope.
+	ForgetUnlisted
+	// ForgetAnyUnlisted adds them to Scope, because a first plan cannot name them.
+	ForgetAnyUnlisted
+)
+
+// Flags is what becomes of the stable feature flags that every member supports.
+type Flags int
+
+const (
+	// LeaveFlags enables none.
+	LeaveFlags Flags = iota
+	// KeepFlagsEnabled enables them, and warns of one that would lose data.
+	KeepFlagsEnabled
+	// EnableFlags enables them, and refuses if one would lose data.
+	EnableFlags
+)
 
 // Goal is the declared cluster, and what this run may do to reach it.
 type Goal struct {
-	Mode Mode
-	// Nodes must be members.
-	Nodes Names
+	Mode  Mode
+	Scope Scope
+
+	// Nodes must be members, and Leaving must not.
+	Nodes, Leaving Names
 	// Peers are members to work through, which this run leaves as they are.
-	Peers Names
-	// Leaving must not be members.
-	Leaving        Names
-	ForgetUnlisted bool
+	Peers    Names
+	Unlisted Unlisted
+	Claim    *Claim
+	// Machines are those that the plan may destroy. They count only in a Preview.
+	Machines map[Name]Machine
 
 	// ClusterID is empty until the first formation has chosen a side.
 	ClusterID string
@@ -27,33 +83,21 @@ type Goal struct {
 	RAM map[Name]bool
 	// SkipStreamPorts lets a node join although streams could not replicate to it.
 	SkipStreamPorts bool
-
-	MinReplicas int
+	MinReplicas     int
 	// Grow restores replicas although the members are already right, as they
 	// are when a new machine has joined by itself.
-	Grow bool
+	Grow  bool
+	Flags Flags
 
 	Consent             Names
 	AllowMajorityChange bool
 	RecoverFrom         Name
-	// Replacing are the members whose machines the plan will destroy.
-	Replacing Names
 
 	// Maintenance are drained and then left alone.
-	Maintenance Names
-	Reviving    Names
+	Maintenance, Reviving Names
 	// RestartToken names a rolling restart, so that the next run can resume it.
 	RestartToken string
 	Rebalance    bool
-	EnableFlags  bool
-
-	Claim *Claim
-
-	// Scope are the nodes that the change is about. Trouble with them is a
-	// refusal, and with any other node a warning.
-	Scope Names
-	// AnyUnlisted adds to Scope the unlisted members, which a first plan cannot name.
-	AnyUnlisted bool
 }
 
 // Claim ties a member to one membership resource. Under create_before_destroy
@@ -63,7 +107,7 @@ type Claim struct {
 	Token string
 }
 
-// after returns the goal that remains once step has run.
+// After returns the goal that remains once step has run.
 func (g Goal) After(step Step) Goal {
 	if _, rebalanced := step.(Rebalance); rebalanced {
 		g.Rebalance, g.RestartToken = false, ""
@@ -71,19 +115,32 @@ func (g Goal) After(step Step) Goal {
 	return g
 }
 
-// Mode is the part of Terraform's lifecycle that a plan is made for.
-type Mode int
+// avoided are the nodes that make poor anchors.
+func (g Goal) avoided() Names {
+	return g.Leaving.With(broker.NamesOf(g.Machines)...).With(g.Maintenance...)
+}
 
-// The modes. The zero value is none.
-const (
-	Refresh Mode = iota + 1
-	Preview
-	Apply
-	Action
-)
+// replacing are the declared nodes that get a new machine.
+func (g Goal) replacing() Names { return broker.NamesOf(g.Machines).Where(g.Nodes.Has) }
 
-func (m Mode) runs() bool { return m == Apply || m == Action }
-
-func (g Goal) changing() bool {
-	return g.Mode.runs() || g.Mode == Preview && (len(g.Peers) == 0 || g.ClusterID != "")
+// Dissolutions returns the goals that would take goal's cluster down to one
+// node, the best first: the seed if it runs, and then the other running members.
+func Dissolutions(world World, goal Goal) []Goal {
+	running := goal.Nodes.Without(goal.Maintenance...).Where(func(name Name) bool {
+		return world.Phase(name) == broker.Running && world[name].ClusterID == goal.ClusterID
+	})
+	keepers := append(running.Where(Names{goal.Seed}.Has), running.Without(goal.Seed)...)
+	if len(keepers) == 0 {
+		keepers = goal.Nodes[:1]
+	}
+	goals := make([]Goal, len(keepers))
+	for i, keeper := range keepers {
+		goals[i] = Goal{
+			Mode: Preview, Scope: ScopeOf(goal.Nodes), Nodes: Names{keeper}, Leaving: goal.Nodes.Without(keeper),
+			Unlisted: goal.Unlisted, ClusterID: goal.ClusterID, MinReplicas: goal.MinReplicas, Consent: goal.Consent,
+			// Terraform destroys the cluster before its machines.
+			AllowMajorityChange: true,
+		}
+	}
+	return goals
 }

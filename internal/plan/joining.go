@@ -7,134 +7,170 @@ import (
 	"terraform-provider-rabbitmq/internal/broker"
 )
 
-// checkOutsiders judges the sides that must be erased, and returns those that may be.
-func (p *planner) checkOutsiders(outside Names) []side {
-	// A leaver that is a stranger with another cookie is as good as dead.
-	inTheWay := p.strangers.Where(func(name Name) bool {
-		return p.leavers.Has(name) && p.world[name].LiveCookie == p.anchor().LiveCookie
-	})
-	var erasable, undiscovered []side
-	for _, its := range p.sides {
-		if len(its.nodes.Where(outside.With(inTheWay...).Has)) == 0 {
-			continue
-		}
-		if p.goal.Discovery && len(its.nodes.Where(p.strangers.With(p.goal.Consent...).Has)) == 0 {
+// checkOutsiders judges the sides that a join would erase.
+func (p *planner) checkOutsiders() {
+	// A replaced leaver with another cookie is as good as dead.
+	inTheWay := p.outsiders.With(p.replaced.Where(func(name Name) bool {
+		return p.leavers.Has(name) && p.world[name].LiveCookie == p.view.LiveCookie
+	})...)
+	var undiscovered []side
+	for _, its := range where(p.sides, func(its side) bool { return len(its.nodes.Where(inTheWay.Has)) > 0 }) {
+		if p.goal.Discovery && len(its.nodes.Where(p.replaced.With(p.goal.Consent...).Has)) == 0 {
 			undiscovered = append(undiscovered, its)
-		} else if p.judge(its, p.cluster) {
-			erasable = append(erasable, its)
+		} else {
+			p.checkErasure(its, p.side)
+			p.erasable = append(p.erasable, its)
 		}
 	}
-	if len(undiscovered) > 0 {
-		finding := p.split(append([]side{p.cluster}, undiscovered...), "Peer discovery runs only at a node's first boot, so they will "+
-			"not find each other now. Fix its settings and list the stray nodes in allow_data_loss_on, which has them discover "+
-			"again, or apply once with formation = \"manual\".")
-		for _, its := range undiscovered {
-			finding.Node = its.nodes.Where(outside.With(inTheWay...).Has)[0]
-			p.block(finding)
-			p.held = p.held.With(its.nodes...)
-		}
+	for _, its := range undiscovered {
+		p.refuse(p.split(its.nodes.Where(inTheWay.Has)[0], append([]side{p.side}, undiscovered...), "Peer discovery runs only at a node's "+
+			"first boot, so they will not find each other now. Fix its settings and list the stray nodes in allow_data_loss_on, which has "+
+			"them discover again, or apply once with formation = \"manual\"."))
+		p.skipped = p.skipped.With(its.nodes...)
 	}
-	for _, name := range outside {
+	for _, name := range p.outsiders {
 		p.checkCompatible(name)
-		p.pointOutOldData(name)
+		p.warnOfOldData(name)
 	}
-	return erasable
 }
 
-// judge reports whether a side may be erased (rule 1), and blocks it if not.
-func (p *planner) judge(its, survivor side) bool {
+// checkErasure skips a side unless each of its nodes is blank or has consent. With
+// the side itself as the survivor, its definitions are left for a later look.
+func (p *planner) checkErasure(its, survivor side) {
 	ours := p.goal.Nodes.With(p.leavers...).With(p.goal.Leaving...)
 	if foreign := its.nodes.Without(ours...); len(foreign) > 0 {
 		for _, name := range its.nodes.Where(ours.Has) {
-			p.block(Found(OtherCluster, name, "%s is a member of a running cluster with %s, which this resource does not list. Joining "+
+			p.refuse(Found(OtherCluster, name, "%s is a member of a running cluster with %s, which this resource does not list. Joining "+
 				"would take its replicas and its vote from that cluster. Remove it there first.", name, foreign))
 		}
-		return false
+		return
 	}
-	allowed := true
-	for _, name := range its.nodes.Without(p.goal.Consent...) {
-		contents := p.stock.contents(name, its, survivor)
-		if len(contents) == 0 {
-			continue
+	withData := p.world.withData(its, survivor)
+	lacking := withData.Without(p.goal.Consent...)
+	if len(lacking) > 0 {
+		p.skipped = p.skipped.With(its.nodes...)
+	}
+	if len(lacking) > 0 && len(its.nodes) > 1 && its.anchor != survivor.anchor {
+		p.refuse(p.split(lacking[0], []side{survivor, its}, "The first side survives. To merge them, move the messages off the other, or "+
+			"list "+its.nodes.String()+" in allow_data_loss_on, which keeps a copy of their data directories."))
+		return
+	}
+	for _, name := range withData {
+		if contents := Bullets(p.world.contents(name, its, survivor)); lacking.Has(name) {
+			p.refuse(Found(NotBlank, name, "%s holds:%sJoining erases all of it. Move the messages elsewhere and delete the rest, or give "+
+				"consent (%s), which moves its data directory aside.", name, contents, consentSettings))
+		} else {
+			p.warn(Found(GivesUpData, name, "Joining erases what %s holds:%sIts data directory is moved aside, on its machine.", name, contents))
 		}
-		allowed = false
-		if len(its.nodes) > 1 && its.anchor != survivor.anchor {
-			finding := p.split([]side{survivor, its}, "The first side survives. To merge them, move the messages off the other, or list "+
-				its.nodes.String()+" in allow_data_loss_on, which keeps a copy of their data directories.")
-			finding.Node = name
-			p.block(finding)
-			break
-		}
-		p.block(Found(NotBlank, name, "%s holds:%sJoining erases all of it. Move the messages elsewhere and delete the rest, or give "+
-			"consent (allow_data_loss_on, or allow_data_loss on a membership), which moves its data directory aside.", name, Bullets(contents)))
 	}
-	if !allowed {
-		p.held = p.held.With(its.nodes...)
-	}
-	return allowed
 }
 
-func (p *planner) erasure(its side) broker.Erasure {
-	return broker.Erasure{
-		Nodes:     its.nodes,
-		Consented: its.nodes.Where(p.goal.Consent.Has),
-		Judged:    p.stock.shared(its).Definitions,
-	}
+// erasure uses consent only where it is needed. A node that gets data after all
+// fails the last look, and the next plan says what it holds.
+func (p *planner) erasure(its, survivor side) broker.Erasure {
+	return broker.Erasure{Nodes: its.nodes, Consented: p.world.withData(its, survivor), Judged: p.world.inventory(its.anchor).Definitions}
 }
 
 func (p *planner) paths(joiners Names) Paths {
 	return Paths{Joiners: joiners, Members: p.up, SkipStreams: p.goal.SkipStreamPorts}
 }
 
-func (p *planner) planErasures(sides []side, joiners Names) {
-	step := Erase{}
-	for _, its := range sides {
-		if !slices.ContainsFunc(its.nodes, func(name Name) bool { return p.held.Has(name) || p.resting(name) }) {
-			step.Sides = append(step.Sides, p.erasure(its))
+func (p *planner) planErasures(joiners Names) {
+	step := Erase{Paths: p.paths(joiners)}
+	for _, its := range p.erasable {
+		if !slices.ContainsFunc(its.nodes, func(name Name) bool { return p.skipped.Has(name) || p.inMaintenance(name) }) {
+			step.Sides = append(step.Sides, p.erasure(its, p.side))
 		}
 	}
 	if len(step.Sides) > 0 {
-		step.Paths = p.paths(joiners)
-		p.step(step)
+		p.add(step)
 	}
 }
 
 func (p *planner) planJoins(joiners Names) {
-	joiners = joiners.Where(p.world.erased).Without(p.cluster.members...)
-	if len(joiners) == 0 {
+	if joiners = joiners.Where(p.world.erased).Without(p.members...); len(joiners) == 0 {
 		return
 	}
 	// A cookie resource that could not tell which side survives has only staged its cookie.
-	if staged := p.stagedEverywhere(); !staged.IsZero() {
-		p.setCookie(SetCookie{Nodes: p.cluster.members, Cookie: staged})
+	if staged, everywhere := p.stagedCookie(); everywhere {
+		p.planCookie(SetCookie{Nodes: p.members, Cookie: staged}, p.goal.Maintenance)
 		return
 	}
-	cookie := p.anchor().LiveCookie
-	if lacking := joiners.Where(func(name Name) bool { return !p.world.hasCookie(name, cookie) }); len(lacking) > 0 {
-		p.setCookie(SetCookie{Nodes: lacking, Cookie: cookie})
+	if lacking := joiners.Where(func(name Name) bool { return !p.world.hasCookie(name, p.view.LiveCookie) }); len(lacking) > 0 {
+		p.planCookie(SetCookie{Nodes: lacking, Cookie: p.view.LiveCookie}, p.goal.Maintenance)
 	}
 	if p.goal.Discovery {
 		p.start(joiners)
 		return
 	}
 	for _, name := range joiners {
-		p.step(Join{Node: name, Through: p.cluster.anchor, RAM: p.goal.RAM[name], Paths: p.paths(joiners)})
+		p.add(Join{Node: name, Through: p.anchor, RAM: p.goal.RAM[name], Paths: p.paths(joiners)})
 	}
 }
 
-func (p *planner) stagedEverywhere() broker.Cookie {
-	var staged broker.Cookie
-	for _, name := range p.cluster.members {
-		host := p.world[name].Host
-		if host == nil || !p.up.Has(name) || host.CookieFile.Staged.IsZero() || !staged.IsZero() && host.CookieFile.Staged != staged {
-			return broker.Cookie{}
+func (c *cluster) stagedCookie() (staged broker.Cookie, everywhere bool) {
+	if c.view.Host != nil {
+		staged = c.view.Host.CookieFile.Staged
+	}
+	return staged, !staged.IsZero() && !slices.ContainsFunc(c.members, func(name Name) bool {
+		host := c.seen[name].Host
+		return host == nil || !c.up.Has(name) || host.CookieFile.Staged != staged
+	})
+}
+
+// needsWipe reports whether a node that is no member has to give up data that
+// it cannot boot with, or that it has consent to give up unread.
+func (p *planner) needsWipe(name Name) bool {
+	return !p.members.Has(name) && !p.isOutside(name) && !p.inMaintenance(name) &&
+		(p.remembers(name) || p.goal.Consent.Has(name) && p.world[name].HasData && p.world.startable(name))
+}
+
+func (p *planner) checkWipes() {
+	for _, name := range p.goal.Nodes.Where(p.needsWipe) {
+		if !p.goal.Consent.Has(name) {
+			p.refuse(Found(Forgotten, name, "%s thinks it's clustered with %s, but they disagree: it was forgotten while it kept its data. "+
+				"On Mnesia its boot fails with inconsistent_cluster, and on Khepri it waits for a leader for ever. Its data cannot be read "+
+				"in this state. To move it aside and rejoin, list the node in allow_data_loss_on.", name, p.world[name].Members.Without(name)))
+		} else if p.world.In(broker.Down, broker.Booting)(name) {
+			p.checkControl(name)
 		}
-		staged = host.CookieFile.Staged
+		p.schedule(DoRejoin, name)
 	}
-	return staged
 }
 
-func (p *planner) pointOutOldData(name Name) {
+func (p *planner) planWipes() {
+	for _, name := range p.goal.Nodes.Where(p.needsWipe).Without(p.skipped...) {
+		switch {
+		case p.world.Phase(name) == broker.Stopped:
+			p.add(Erase{Sides: []broker.Erasure{{Nodes: Names{name}, Consented: Names{name}}}})
+		case p.world.In(broker.Down, broker.Booting)(name):
+			p.add(Wipe{name})
+		default:
+			p.await(name)
+		}
+	}
+}
+
+// checkControl skips a node whose service cannot be stopped and started again.
+func (p *planner) checkControl(name Name) {
+	switch host := p.world[name].Host; {
+	case host == nil:
+		finding, troubled := p.world.Trouble(name)
+		if !troubled {
+			finding = Found(NotChecked, name, "The way to the machine of %s is not known yet.", name)
+		}
+		p.skipped = p.skipped.With(name)
+		p.object(finding, troubled && p.scope.Nodes.Has(name))
+	case !host.Controllable:
+		p.refuse(Found(CannotControl, name, "The service of %s has to be stopped and started, and its machine has neither systemd nor "+
+			"RabbitMQ's init script. Set its start_command and stop_command.", name))
+	case host.StopDeletes:
+		p.refuse(Found(StopDeletes, name, "%s has to be stopped and started, and its container was started with --rm, so the stop would "+
+			"delete it. Replace it with a container that outlives a stop.", name))
+	}
+}
+
+func (p *planner) warnOfOldData(name Name) {
 	if p.world[name].Host == nil {
 		return
 	}

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"encoding/json"
-	"fmt"
 
 	"terraform-provider-rabbitmq/internal/broker"
 )
@@ -14,13 +13,18 @@ type Journal struct {
 	Roll   *Roll   `json:"roll,omitempty"`
 }
 
-// Growth is the replicas that a change of membership owes.
+// Growth is a change of membership, and the replicas that it still has to add.
 type Growth struct {
-	// MinReplicas is 0 in the remainder of a change that ended while a member was away.
+	// MinReplicas and Nodes are set only while the change is under way. One that
+	// ends while a member is away leaves Had alone behind.
 	MinReplicas int `json:"min_replicas"`
-	// Had gives the size of each queue that is owed more than that.
+	// Nodes are the members that the change takes out, for good or to rejoin.
+	Nodes Names `json:"nodes,omitempty"`
+	// Had gives the size of each queue that must have more than MinReplicas.
 	Had map[broker.QueueID]int `json:"had,omitempty"`
 }
+
+func (g Growth) isUnderWay() bool { return g.MinReplicas > 0 }
 
 // Roll is a rolling restart.
 type Roll struct {
@@ -40,22 +44,13 @@ func parseJournal(text string) (Journal, error) {
 	return journal, err
 }
 
+// Encode returns nothing for an empty journal.
 func (j Journal) Encode() string {
 	if j == (Journal{}) {
 		return ""
 	}
 	encoded, _ := json.Marshal(j) // Strings and integers always encode.
 	return string(encoded)
-}
-
-func (j Journal) describe() string {
-	switch {
-	case j.Roll == nil:
-		return "record the replica counts"
-	case j.Roll.Current == "":
-		return "record the start of the rolling restart"
-	}
-	return fmt.Sprintf("record that %s restarts next", j.Roll.Current)
 }
 
 func (j Journal) restarting(name Name) bool { return j.Roll != nil && j.Roll.Current == name }

@@ -2,129 +2,241 @@ package plan
 
 import (
 	"fmt"
-	"time"
+	"slices"
 
 	"terraform-provider-rabbitmq/internal/broker"
 )
 
-// checkMachines finds the declared nodes that waiting cannot bring within reach.
-func (p *planner) checkMachines() {
-	for _, name := range p.goal.Nodes.Without(p.goal.Replacing...) {
-		if finding, lasting := p.world.Trouble(name); lasting {
-			p.block(finding)
-		} else if finding.Title != "" && !p.goal.Maintenance.Has(name) {
-			p.warn(finding)
-		}
-	}
-	for _, name := range p.goal.Peers {
-		if finding, _ := p.world.Trouble(name); finding.Title != "" {
-			p.warn(finding)
-		}
-	}
+// Fate is what a plan says of a node's machine.
+type Fate int
+
+const (
+	// Dropped has lost its entry in nodes. Its machine may or may not go with it.
+	Dropped Fate = iota + 1
+	// ToBeReplaced has an ID that is not known yet, so its machine still stands.
+	ToBeReplaced
+	// Replaced has another ID. The old machine may or may not be gone.
+	Replaced
+)
+
+// Machine is one that the plan may destroy.
+type Machine struct {
+	Fate  Fate
+	HasID bool
+	// RanAtRefresh tells the plan that Terraform makes again during an apply, once
+	// the machine is gone, from a plan that never saw the node.
+	RanAtRefresh bool
+	// DataSince is what the node showed under its old ID, or nil.
+	DataSince *int64
 }
 
-// trouble says why a node's machine is of no use, and whether that will last.
-func (w World) Trouble(name Name) (finding Finding, lasting bool) {
-	switch node := w[name]; {
+// Verdict says whether a plan may destroy its machines. Only Safe lets it pass.
+type Verdict int
+
+// The verdicts.
+const (
+	CannotTell Verdict = iota
+	Unsafe
+	Safe
+)
+
+type machineCheck struct {
+	Outcome
+	*cluster
+	goal Goal
+	// going are the nodes whose data may be destroyed.
+	going  Names
+	unread []string
+}
+
+// CheckMachines is the one guard against what Terraform destroys before the
+// provider's turn. The world has to show goal.Machines at their old addresses.
+func CheckMachines(world World, goal Goal) (Verdict, Outcome) {
+	c, sides := &machineCheck{goal: goal}, world.sides(goal.avoided())
+	if its, found := first(sides, func(its side) bool { return its.id == goal.ClusterID }); found {
+		c.cluster = world.cluster(its)
+	} else if world.Phase(goal.RecoverFrom) == broker.Booting {
+		c.cluster = world.survivors(goal.RecoverFrom)
+	} else {
+		return CannotTell, cannotTell(goal, world.whyNoCluster(goal))
+	}
+	switch missing := withInventories(func() { c.check(sides) }); {
+	case missing != nil && missing.problem == nil:
+		return CannotTell, Outcome{Needs: world.request(sides, goal.RecoverFrom != "")}
+	case missing != nil:
+		c.unread = append(c.unread, fmt.Sprintf("The queues of %s cannot be read: %v.", missing.node, missing.problem))
+	}
+	switch {
+	case len(c.Refusals) > 0:
+		return Unsafe, Outcome{Refusals: c.Refusals}
+	case len(c.unread) > 0:
+		return CannotTell, cannotTell(goal, c.unread)
+	}
+	return Safe, c.Outcome
+}
+
+// CheckUnknownNodes stands in for CheckMachines while the keys of nodes are not known.
+func CheckUnknownNodes(refreshed Outcome) Outcome {
+	if status := refreshed.Cluster; status != nil && len(status.Members.Without(status.Claimed...)) == 0 {
+		// Each membership checks its own machine.
+		return Outcome{}
+	}
+	return Outcome{Refusals: []Finding{Found(CannotCheck, "", "nodes is not known until the apply, so the plan cannot tell which machines "+
+		"Terraform destroys first. Make its keys known: build them from variables or for_each keys, and not from attributes of the machines. "+
+		"The values may stay unknown.")}}
+}
+
+func cannotTell(goal Goal, reasons []string) Outcome {
+	return Outcome{Refusals: []Finding{Found(CannotCheck, "", "The plan removes or replaces %s. Terraform may destroy a machine before it "+
+		"updates the cluster, and the plan could not check what that would lose:%sPut that right, and plan again.",
+		broker.NamesOf(goal.Machines), Bullets(reasons))}}
+}
+
+func (w World) whyNoCluster(goal Goal) []string {
+	reasons := []string{"No running member of the cluster could be asked."}
+	for _, name := range goal.Nodes.With(goal.Leaving...).With(goal.Peers...) {
+		reasons = append(reasons, w.describe(name))
+	}
+	return reasons
+}
+
+// describe says in a sentence why a node was of no help.
+func (w World) describe(name Name) string {
+	switch node, looked := w[name]; {
+	case !looked:
+		return fmt.Sprintf("The way to %s, or the provider's settings, are not known yet.", name)
 	case node.AnswersAs != "":
-		return Found(WrongNode, name, "The machine given for %s runs %s. Correct the address, or use the name that the node has: "+
-			"it is case-sensitive, and a short name differs from a long one.", name, node.AnswersAs), true
-	case node.Phase == broker.LockedOut:
-		return Found(LockedOut, name, "%s runs, but accepts neither the cookie in %s nor that of another node (%v). If the file "+
-			"changed after the node started, restart its service. If it uses TLS or IPv6 for distribution, give its CLI the same "+
-			"settings, in rabbitmq-env.conf or in env.", name, node.Host.CookieFile.Path, node.Problem), true
+		return fmt.Sprintf("The machine of %s runs %s.", name, node.AnswersAs)
 	case node.Problem != nil:
-		return Found(Unreachable, name, "%s: %v. Nothing is removed for being unreachable; if the machine is gone for good, take it "+
-			"out of the configuration.", name, node.Problem), broker.IsPermanent(node.Problem)
+		return fmt.Sprintf("%s: %v.", name, node.Problem)
+	case node.Phase == broker.Running:
+		return fmt.Sprintf("%s belongs to the cluster %s.", name, node.ClusterID)
 	}
-	return Finding{}, false
+	return fmt.Sprintf("%s is %s.", name, w.Phase(name))
 }
 
-// patienceWith is the whole timeout for a machine that may be booting. A
-// container, though, exists from the moment that it is made.
-func (w World) patienceWith(name Name) time.Duration {
-	if w[name].NoMachine {
-		return 5 * time.Second
-	}
-	return 0
-}
-
-// job finds a command that still runs, which is waited for and not repeated.
-func (w World) job() (Finding, bool) {
-	for _, name := range broker.NamesOf(w) {
-		if label := w[name].Job; label != "" {
-			return Found(Busy, name, "%s still runs %s.", name, label), true
+func (c *machineCheck) check(sides []side) {
+	c.going = broker.NamesOf(c.goal.Machines).Where(func(name Name) bool { return !c.servesOnNewMachine(name) })
+	for _, name := range c.going {
+		machine := c.goal.Machines[name]
+		items := c.livesAloneOn(name, c.going, nil)
+		if its, running := sideOf(sides, name); running && its.anchor != c.anchor && machine.Fate != Replaced {
+			items = append(items, c.seen.cluster(its).livesAloneOn(name, c.going, nil)...)
+		}
+		if c.nodes.Has(name) && len(c.members.Without(c.going...).Without(c.replaced...)) == 0 {
+			items = append(items, "the cluster's definitions, since every member goes")
+		}
+		switch {
+		case c.goal.Consent.Has(name):
+			c.Warnings = append(c.Warnings, c.givenUpWith(name, items, machine.Fate == Dropped)...)
+		case len(items) > 0:
+			c.Refusals = append(c.Refusals, c.soleHome(name, items))
+		default:
+			c.checkOutOfService(name, machine)
 		}
 	}
-	return Finding{}, false
+	c.checkMajorities()
 }
 
-// await waits for a node that is on its way, if the change is about it.
-func (p *planner) await(name Name) {
-	var finding Finding
-	var limit time.Duration
-	switch node := p.world[name]; p.world.Phase(name) {
-	case broker.Unreachable:
-		if finding, _ = p.world.Trouble(name); finding.Title == "" {
-			finding = Found(Unreachable, name, "%s is not known yet.", name)
-			p.stepIfInScope(name, Wait{Finding: finding})
-			return
-		}
-		limit = p.world.patienceWith(name)
-	case broker.Paused:
-		finding, limit = Found(Partitioned, name, "%s has paused itself because of a partition, and resumes when that ends.", name), Patience
-	case broker.Down:
-		if node.Host.Controllable {
-			return
-		}
-		finding, limit = Found(CannotControl, name, "%s does not run, and its machine has neither systemd nor RabbitMQ's init "+
-			"script. Start it, or set its start_command and stop_command.", name), Patience
-	case broker.Starting, broker.Stopping, broker.Booting:
-		finding = Found(WaitsForPeers, name, "%s is %s.", name, node.Phase)
-		if awaited := p.awaited(name); len(awaited) > 0 && len(p.up) == 0 {
-			finding.Detail = fmt.Sprintf("%s is booting, and waits for %s (%s). It keeps its data. Bring them back. If they are gone "+
-				"for good, take them out of nodes and set recover_from.", name, awaited, bootWait(node.Store))
-			limit = Patience
-		}
-	default:
+// servesOnNewMachine reports whether the replacement is over. Khepri takes a new
+// machine back by itself, and an apply can be killed after the join.
+func (c *machineCheck) servesOnNewMachine(name Name) bool {
+	machine, since := c.goal.Machines[name], c.seen[name].DataSince
+	return machine.Fate == Replaced && c.up.Has(name) && machine.DataSince != nil && since != nil && *since != *machine.DataSince
+}
+
+// checkOutOfService requires that no client can add to a node that holds nothing now.
+func (c *machineCheck) checkOutOfService(name Name, machine Machine) {
+	// A rolling restart's drain ends with the restart.
+	drained := c.drained(name) && !c.journal.restarting(name)
+	stands := machine.Fate == ToBeReplaced || c.up.Has(name)
+	outOfSight := !c.up.Has(name) && !c.replaced.Has(name) && (c.nodes.Has(name) ||
+		!c.seen.Phase(name).Answers() && c.view.Peers[name].Answers() ||
+		c.view.Peers[name] == broker.Silent && machine.Fate != Dropped && !drained)
+	otherRun, busy := c.seen.otherRun()
+	plugins := c.unreadPlugins(name)
+
+	switch {
+	case outOfSight:
+		c.unread = append(c.unread, fmt.Sprintf("%s is frozen or cut off, and may still serve clients.", name))
+	case len(plugins) > 0 && (stands || !machine.RanAtRefresh):
+		c.unread = append(c.unread, c.describeUnread(name, plugins))
+	case machine.Fate == Dropped || !stands || !c.members.Has(name) || c.replaced.Has(name):
+	case c.up.Has(name) && !drained || c.seen.In(broker.Starting, broker.Booting, broker.Paused)(name):
+		c.Refusals = append(c.Refusals, Found(StillServes, name, "The plan replaces the machine of %s, which clients can still use. "+
+			"Terraform destroys it before it updates the cluster, and whatever they put on it until then would be lost. Set "+
+			"maintenance = true on the node and apply that first. Then replace the machine. Or accept that risk with consent (%s).", name, consentSettings))
+	case busy:
+		c.unread = append(c.unread, fmt.Sprintf("%s That run may put %s back in service.", otherRun.Detail, name))
+	}
+}
+
+// checkMajorities counts on no machine that may go, unless the user vouches for it.
+func (c *machineCheck) checkMajorities() {
+	// Destroying a machine that has lost its data costs no vote.
+	going := c.going.Where(c.members.Has).Without(c.replaced...)
+	vouchable := going.Where(func(name Name) bool {
+		machine := c.goal.Machines[name]
+		return machine.Fate == Dropped && !machine.HasID || machine.Fate != ToBeReplaced && c.isDead(name)
+	})
+	var excused Names
+	if c.goal.AllowMajorityChange {
+		excused = vouchable
+	}
+	if c.goal.RecoverFrom != "" {
+		excused = excused.With(going.Without(c.up...)...)
+	}
+	short := c.shortOfMajority(c.goal, going, excused)
+	if len(short) == 0 {
 		return
 	}
-	if !p.held.Has(name) {
-		p.warn(finding)
-		p.stepIfInScope(name, Wait{finding, limit})
+	advice := "Change fewer nodes at a time, or bring back the members that are down or drained."
+	switch unread := c.members.Where(func(name Name) bool {
+		return c.view.Peers[name] == broker.Silent || c.nodes.Has(name) && !c.up.Has(name)
+	}); {
+	case len(unread) > 0:
+		advice = fmt.Sprintf("Bring back %s, which the cluster cannot see.", unread)
+	case len(going.Where(c.up.Has)) == 0:
+		advice = "Bring them back. If they are gone for good, set recover_from to a survivor."
+	case len(c.shortOfMajority(c.goal, going, excused.With(vouchable...))) == 0:
+		advice += " If the machines outlive this apply, set allow_majority_change = true."
+	case c.goal.AllowMajorityChange:
+		advice += " allow_majority_change does not cover a machine that is replaced, or that has an instance_id."
 	}
+	c.Refusals = append(c.Refusals, Found(MajorityChange, going[0], "The plan removes or replaces %s, and the running members that it "+
+		"keeps are no majority:%sTerraform may destroy machines before it updates the cluster. %s", going, Bullets(short), advice))
 }
 
-func (p *planner) stepIfInScope(name Name, step Step) {
-	if p.goal.Scope.Has(name) || p.journal.restarting(name) {
-		p.step(step)
-	}
+// isDead reports whether neither the cluster nor the provider can reach a member.
+func (c *cluster) isDead(name Name) bool {
+	return c.seen.Phase(name) == broker.Unreachable && c.view.Peers[name] == broker.Disconnected
 }
 
-// awaited are the members that a booting node has not found.
-func (p *planner) awaited(name Name) Names {
-	return Names(p.world[name].Members).Without(name).Where(func(peer Name) bool {
-		return !p.world.In(broker.Booting, broker.Running)(peer) || !Names(p.world[peer].Members).Has(name)
-	})
-}
-
-func bootWait(store broker.Store) string {
-	if store == broker.Khepri {
-		return "Khepri needs a majority to elect a leader"
+// shortOfMajority lists the groups that have no majority without the going
+// nodes, of which the excused count as staying.
+func (c *cluster) shortOfMajority(goal Goal, going, excused Names) []string {
+	staying := c.working().Without(goal.Maintenance...)
+	// A change that has begun stops and starts nodes, and the next apply starts the rest.
+	underWay := c.journal.Growth != nil && len(going.Without(c.journal.Growth.Nodes...)) == 0
+	if underWay {
+		staying = staying.With(goal.Nodes.Without(goal.Maintenance...).Without(c.replaced...).Where(func(name Name) bool {
+			return c.seen[name].HasData && (c.seen.startable(name) || c.seen.In(broker.Starting, broker.Booting)(name))
+		})...)
 	}
-	return "timeout_waiting_for_tables: Mnesia needs the node that stopped last"
-}
-
-func (p *planner) canControl(name Name) bool {
-	node := p.world[name]
-	if node.Host != nil && node.Host.Controllable {
-		return true
+	var short []string
+	for _, g := range c.groups() {
+		lost := g.members.Where(going.Has)
+		kept := g.members.Where(staying.Has).Without(going...)
+		// A replica that lags is no copy. After a machine has gone, though, all lag until the election ends.
+		if !underWay && slices.ContainsFunc(lost, func(name Name) bool { return c.seen.Phase(name) != broker.Unreachable }) && g.leader != "" {
+			kept = kept.Where(g.serving.Has)
+		}
+		givenUp := len(g.members.Without(goal.Consent.Where(going.Has)...)) == 0 && (g.queue != nil || len(g.members) == 1)
+		if len(lost.Without(excused...)) > 0 || len(lost) > 0 && goal.RecoverFrom == "" {
+			if !givenUp && !kept.With(excused...).IsMajorityOf(g.members) {
+				short = append(short, fmt.Sprintf("%s keeps %d of %d", g.label, len(kept), len(g.members)))
+			}
+		}
 	}
-	if finding, _ := p.world.Trouble(name); node.Host == nil && finding.Title != "" {
-		p.block(finding)
-	} else if node.Host != nil {
-		p.block(Found(CannotControl, name, "The service of %s has to be stopped and started, and its machine has neither systemd nor "+
-			"RabbitMQ's init script. Set its start_command and stop_command.", name))
-	}
-	return false
+	return short
 }

@@ -6,70 +6,74 @@ import (
 	"terraform-provider-rabbitmq/internal/broker"
 )
 
-// planMembership checks every guard, and then orders the work: dead members go
-// first, since they hold up changes to replicas; then nodes join and replicas
-// move; and only then do running members leave, one at a time.
-func (p *planner) planMembership() bool {
-	outside := p.goal.Nodes.Without(p.cluster.nodes...).Where(func(name Name) bool {
-		return !p.resting(name) && (p.world.Phase(name) == broker.Running || p.world.erased(name))
-	})
-	if p.goal.Mode == Action {
-		for _, name := range outside {
-			p.block(Found(OtherCluster, name, "%s is not a member of the cluster of %s. Apply the cluster's own change first.", name, p.cluster.anchor))
-		}
-		return true
-	}
-	if len(outside) == 0 && len(p.goal.Replacing) == 0 && p.journal.Growth == nil && !p.goal.Grow &&
-		len(p.leavers.Where(p.cluster.members.Has)) == 0 && len(p.leavers.Where(p.goal.Scope.Has)) == 0 {
-		return true
-	}
+// isOutside reports whether a node runs outside the cluster, or is ready to join it.
+func (p *planner) isOutside(name Name) bool {
+	return !p.nodes.Has(name) && (p.world.Phase(name) == broker.Running || p.world.erased(name))
+}
 
-	p.checkKeptMajority(p.cluster.members, p.replicated())
-	if !p.wakeLeavers() {
-		return false
-	}
-	erasures := p.checkOutsiders(outside)
-	p.checkDepartures(p.leavers.With(outside...).With(p.goal.Replacing...))
-	for _, name := range outside {
-		verb := TaskJoin
-		if p.cluster.members.Has(name) {
-			verb = TaskRejoin
-		}
-		p.task(verb, name)
-	}
-	for _, name := range p.leavers.Where(p.cluster.members.Has) {
-		p.task(TaskForget, name)
-	}
-	if !p.planGroupRecovery(p.gone) {
-		return true
-	}
+func (p *planner) changesMembership() bool {
+	return p.mode != Action && (len(p.outsiders) > 0 || p.journal.Growth != nil || p.goal.Grow ||
+		len(p.leavers.Where(p.members.With(p.scope.Nodes...).Has)) > 0)
+}
 
-	joiners := outside.Without(p.held...)
-	departing := p.leavers.With(joiners...).Without(p.held...).Where(p.stillCounts)
+// checkMembership holds the guards of joins and removals.
+func (p *planner) checkMembership() {
+	p.checkWipes()
+	p.outsiders = p.goal.Nodes.Where(func(name Name) bool { return p.isOutside(name) && !p.inMaintenance(name) })
+	for _, name := range p.outsiders {
+		switch {
+		case p.mode == Action:
+			p.refuse(Found(OtherCluster, name, "%s is not a member of the cluster of %s. Apply the cluster's own change first.", name, p.anchor))
+		case p.members.Has(name):
+			p.schedule(DoRejoin, name)
+		default:
+			p.schedule(DoJoin, name)
+		}
+	}
+	if !p.changesMembership() {
+		return
+	}
+	p.schedule(DoForget, p.leavers.Where(p.members.Has)...)
+	p.checkUnlisted()
+	p.waking = p.leaversToWake()
+	p.checkOutsiders()
+	p.checkDepartures()
+	p.checkMinorities()
+}
+
+// planMembership orders the work. Dead members go first, since they hold up
+// changes to replicas; then nodes join and replicas move; and only then do
+// running members leave, one at a time.
+func (p *planner) planMembership() {
+	if !p.changesMembership() {
+		return
+	}
+	p.planWaking()
+	joiners := p.outsiders.Without(p.skipped...)
+	departing := p.leavers.With(joiners...).Without(p.skipped...).Where(p.isListed)
 	if len(joiners)+len(departing) > 0 {
-		p.recordGrowth()
+		p.recordGrowth(departing)
 	}
-	p.planErasures(erasures, joiners)
-	p.planDepartures(departing.Where(p.gone))
+	p.planGroupRecovery()
+	p.planErasures(joiners)
+	p.planDeparture(departing.Where(p.isGone))
 	p.planJoins(joiners)
 	if p.journal.Growth != nil || p.goal.Grow {
 		p.planReplicas()
 	}
-	p.planDepartures(departing.Where(p.up.Has))
-	return true
+	p.planDeparture(departing.Where(p.up.Has))
 }
 
-// gone reports whether a node's replicas will never run again.
-func (p *planner) gone(name Name) bool {
-	if !p.cluster.members.Has(name) {
-		return true
-	}
-	return !p.held.Has(name) && (p.strangers.Has(name) && p.goal.Nodes.Has(name) && !p.resting(name) ||
-		p.leavers.Has(name) && !p.working().Has(name))
+// isGone reports whether a node's replicas will never run again.
+func (p *planner) isGone(name Name) bool {
+	return !p.members.Has(name) || !p.skipped.Has(name) && (p.replaced.Has(name) && p.outsiders.Has(name) || p.lostLeavers().Has(name))
 }
 
-// stillCounts reports whether the cluster or any of its queues lists a node. One
-// that joined under a ghost's name would be taken for that replica.
-func (p *planner) stillCounts(name Name) bool {
-	return len(p.livesAloneOn(name)) > 0 || slices.ContainsFunc(p.groups(), func(g group) bool { return g.members.Has(name) })
+// lostLeavers are those that leave without handing anything over.
+func (p *planner) lostLeavers() Names { return p.leavers.Without(p.working()...).Without(p.waking...) }
+
+// isListed reports whether the cluster or any of its queues lists a node. One
+// that joined under such a name would be taken for the old replica.
+func (p *planner) isListed(name Name) bool {
+	return len(p.livesAloneOn(name, p.lostLeavers(), p.leavers)) > 0 || slices.ContainsFunc(p.groups(), func(g group) bool { return g.members.Has(name) })
 }

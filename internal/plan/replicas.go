@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"terraform-provider-rabbitmq/internal/broker"
 )
@@ -14,63 +13,75 @@ func least(queue broker.Queue, minReplicas int) int {
 	return min(minReplicas, cmp.Or(max(queue.Asked, 0), minReplicas))
 }
 
-// recordGrowth notes the replica counts before a change can lower them.
-func (p *planner) recordGrowth() {
-	earlier := cmp.Or(p.journal.Growth, &Growth{})
-	if earlier.MinReplicas > 0 || len(p.replicated())+len(p.coordinator().members) == 0 {
+// recordGrowth notes the replica counts before a change can lower them, and the
+// members that it takes out.
+func (p *planner) recordGrowth(departing Names) {
+	growth := *cmp.Or(p.journal.Growth, &Growth{})
+	begins := !growth.isUnderWay() && len(p.replicated())+len(p.coordinator().members)+len(departing) > 0
+	if !begins && len(departing.Without(growth.Nodes...)) == 0 {
 		return
 	}
-	p.journal.Growth = &Growth{MinReplicas: p.goal.MinReplicas, Had: map[broker.QueueID]int{}}
-	for _, g := range p.replicated() {
-		if size := max(len(g.members), earlier.Had[g.queue.ID]); size > least(*g.queue, p.goal.MinReplicas) {
-			p.journal.Growth.Had[g.queue.ID] = size
+	growth.Nodes = growth.Nodes.With(departing...)
+	if begins {
+		had := map[broker.QueueID]int{}
+		for _, g := range p.replicated() {
+			if size := max(len(g.members), growth.Had[g.queue.ID]); size > least(*g.queue, p.goal.MinReplicas) {
+				had[g.queue.ID] = size
+			}
 		}
+		growth.MinReplicas, growth.Had = p.goal.MinReplicas, had
 	}
-	p.step(Record{p.cluster.anchor, p.journal})
+	p.journal.Growth = &growth
+	p.add(Record{p.anchor, p.journal})
 }
 
-// verdict is what one queue needs next. The zero value is nothing.
-type verdict struct {
-	move *broker.Move
-	// behind says what the queue waits for.
-	behind string
-	// stuck means that only a node's return can end the wait.
+// progress is what some queues need next: at most one move each, or a wait.
+type progress struct {
+	moves []broker.Move
+	// waits say what queues wait for.
+	waits []string
+	// stuck means that only a node's return can end one of the waits.
 	stuck bool
 }
 
-// planMoves makes one move for each queue that can take one, or else waits for
-// those that cannot yet. It reports whether any queue is unsettled.
-func (p *planner) planMoves(decide func(group) verdict) bool {
-	var moves []broker.Move
-	var behind []string
-	var limit time.Duration
-	for _, g := range p.replicated() {
-		switch v := decide(g); {
-		case v.move != nil:
-			moves = append(moves, *v.move)
-		case v.behind != "":
-			behind = append(behind, g.label+" "+v.behind)
-			if v.stuck {
-				limit = Patience
-			}
-		}
+func (p progress) settled() bool { return len(p.moves)+len(p.waits) == 0 }
+
+func (g group) move(node Name, add bool) progress {
+	return progress{moves: []broker.Move{{Queue: g.queue.ID, Node: node, Add: add}}}
+}
+
+func (g group) wait(stuck bool, reason string) progress {
+	return progress{waits: []string{g.label + " " + reason}, stuck: stuck}
+}
+
+func (c *cluster) decideMoves(decide func(group) progress) (all progress) {
+	for _, g := range c.replicated() {
+		one := decide(g)
+		all = progress{append(all.moves, one.moves...), append(all.waits, one.waits...), all.stuck || one.stuck}
+	}
+	return all
+}
+
+func (p *planner) planMoves(next progress) {
+	patience := UntilTimeout
+	if next.stuck {
+		patience = Patience
 	}
 	switch {
-	case len(moves) > 0:
+	case len(next.moves) > 0:
 		if p.journal.Growth == nil {
-			p.recordGrowth()
+			p.recordGrowth(nil)
 		}
-		p.step(MoveReplicas{p.oldest(), moves})
-	case len(behind) > 0:
-		p.step(Wait{Found(ReplicasBehind, "", "Nothing more is changed until these have settled:%s", Bullets(behind)), limit})
+		p.add(MoveReplicas{p.oldest(), next.moves})
+	case len(next.waits) > 0:
+		p.add(Wait{Found(ReplicasBehind, "", "Nothing more is changed until these have settled:%s", Bullets(next.waits)), patience})
 	}
-	return len(moves)+len(behind) > 0
 }
 
 // oldest is the member to add replicas through. One that a newer version adds
 // starts out at that version, and gives no vote to the older replicas.
 func (p *planner) oldest() Name {
-	oldest := p.cluster.anchor
+	oldest := p.anchor
 	for _, name := range p.up {
 		if olderThan(p.world[name].Version, p.world[oldest].Version) {
 			oldest = name
@@ -80,25 +91,27 @@ func (p *planner) oldest() Name {
 }
 
 // dropGoneReplica costs no majority, since the replica does not vote any more.
-func (p *planner) dropGoneReplica(g group) verdict {
-	gone := g.members.Where(p.gone)
+func (p *planner) dropGoneReplica(g group) progress {
+	gone := g.members.Where(p.isGone)
 	switch {
 	case len(gone) == 0 || len(gone) == len(g.members):
-		return verdict{}
+		return progress{}
 	case g.leader != "" && g.online.IsMajorityOf(g.members):
-		return verdict{move: &broker.Move{Queue: g.queue.ID, Node: gone[0]}}
+		return g.move(gone[0], false)
 	case !g.members.Without(gone...).IsMajorityOf(g.members):
-		return verdict{}
+		return progress{}
 	}
-	return verdict{behind: "has no leader", stuck: true}
+	return g.wait(true, "has no leader")
 }
 
 // planReplicas grows every queue to its size, and moves it off the leavers.
 func (p *planner) planReplicas() {
-	leavers := p.leavers.Without(p.held...)
-	final := p.cluster.members.Without(leavers...)
+	leavers := p.leavers.Without(p.skipped...)
+	final := p.members.Without(leavers...)
 	hosts := p.working().Without(leavers...).Without(p.goal.Maintenance...)
-	p.planCoordinator(hosts)
+	if g := p.coordinator(); len(g.online) > 0 && len(hosts.Without(g.members...))+len(g.members.Without(p.members...)) > 0 {
+		p.add(ResizeCoordinator{g.online[0], hosts})
+	}
 
 	growth := *cmp.Or(p.journal.Growth, &Growth{})
 	if p.goal.Grow {
@@ -111,9 +124,9 @@ func (p *planner) planReplicas() {
 		}
 	}
 	var short []string
-	owed := map[broker.QueueID]int{}
-	p.planMoves(func(g group) verdict {
-		if len(g.members.Where(p.gone)) > 0 {
+	missing := map[broker.QueueID]int{}
+	p.planMoves(p.decideMoves(func(g group) progress {
+		if len(g.members.Where(p.isGone)) > 0 {
 			return p.dropGoneReplica(g)
 		}
 		staying, going := g.members.Without(leavers...), g.members.Where(leavers.Has)
@@ -121,36 +134,51 @@ func (p *planner) planReplicas() {
 		free := hosts.Without(g.members...)
 		stalled := len(going) == 0 && !p.working().IsMajorityOf(g.members)
 		if len(staying) < size && (stalled || len(free) == 0) {
-			short, owed[g.queue.ID] = append(short, fmt.Sprintf("%s has %d of %d", g.label, len(staying), size)), size
+			short, missing[g.queue.ID] = append(short, fmt.Sprintf("%s has %d of %d", g.label, len(staying), size)), size
 		}
 		if stalled {
-			return verdict{}
+			return progress{}
 		}
 		if lagging := g.members.Where(p.working().Has).Without(g.serving...); len(lagging) > 0 {
-			return verdict{behind: fmt.Sprintf("waits for its replica on %s", lagging), stuck: len(lagging.Without(g.online...)) > 0}
+			return g.wait(len(lagging.Without(g.online...)) > 0, "waits for its replica on "+lagging.String())
 		}
 		// One comes and then one goes, the leader last. Old and new versions that
 		// are evenly matched could not elect another.
 		if len(staying) < size && len(free) > 0 && len(g.members) <= size {
 			host := slices.MinFunc(free, func(a, b Name) int { return load[a] - load[b] })
 			load[host]++
-			return verdict{move: &broker.Move{Queue: g.queue.ID, Node: host, Add: true}}
+			return g.move(host, true)
 		}
 		if len(going) == 0 {
-			return verdict{}
+			return progress{}
 		}
 		next := append(going.Without(g.leader), g.leader)[0]
 		if !g.serving.IsMajorityOf(g.members.Without(next)) {
-			return verdict{behind: fmt.Sprintf("would have no majority without %s", next), stuck: true}
+			return g.wait(true, "would have no majority without "+string(next))
 		}
-		return verdict{move: &broker.Move{Queue: g.queue.ID, Node: next}}
-	})
-	if p.remainder = nil; len(owed) > 0 {
-		p.remainder = &Growth{Had: owed}
+		return g.move(next, false)
+	}))
+	if p.unfinished = nil; len(missing) > 0 {
+		p.unfinished = &Growth{Had: missing}
 	}
 	// Until then, the members that could take them may be about to join.
-	if len(owed) > 0 && len(p.out.Steps) == 0 {
+	if len(missing) > 0 && len(p.Steps) == 0 {
 		p.warn(Found(UnderReplicated, "", "These wait for %s:%sThe first apply after that adds their replicas.",
 			final.Without(hosts...), Bullets(short)))
+	}
+}
+
+// planCoordinatorRepair is for a blank machine that Khepri took back by itself:
+// the stream coordinator still lists it, and no longer runs there.
+func (p *planner) planCoordinatorRepair() {
+	hosts := p.up.Where(func(name Name) bool { return p.world[name].CoordinatorMembers != nil })
+	if len(hosts) == 0 || p.mode == Action || !hosts.IsMajorityOf(p.world[hosts[0]].CoordinatorMembers) {
+		return
+	}
+	lost := p.world[hosts[0]].CoordinatorMembers.Where(p.working().Has).Where(p.goal.Nodes.Has).Where(func(name Name) bool {
+		return !p.world[name].RunsCoordinator
+	})
+	if lost = p.schedule(DoRepairCoordinator, lost...); len(lost) > 0 {
+		p.add(ResizeCoordinator{hosts[0], lost})
 	}
 }

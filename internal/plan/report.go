@@ -7,6 +7,37 @@ import (
 	"terraform-provider-rabbitmq/internal/broker"
 )
 
+// Status is a cluster as its best connected member sees it.
+type Status struct {
+	ID, Name              string
+	Store                 broker.Store
+	Members, RAM, Drained Names
+	// Claimed are the members that a membership resource manages.
+	Claimed Names
+	// Running holds the own view of each member that runs.
+	Running map[Name]broker.Observation
+	Flags   map[string]broker.Flag
+	Tags    map[string]string
+	// PendingFlags are stable, disabled, and supported by every member.
+	PendingFlags []string
+	// KhepriLosesData means that the move to Khepri is pending, and lacks consent.
+	KhepriLosesData bool
+}
+
+func (c *cluster) status() *Status {
+	status := &Status{
+		ID: c.id, Name: c.view.ClusterName, Store: c.view.Store, Members: c.members,
+		RAM: c.view.RAMNodes.With(), Drained: c.view.Drained.With(), Running: map[Name]broker.Observation{},
+		Claimed: broker.NamesOf(c.view.Claims), Flags: c.view.Flags, Tags: c.view.Tags, PendingFlags: c.pendingFlags(),
+	}
+	for _, name := range c.nodes {
+		if name == c.anchor || c.view.Peers[name].Answers() {
+			status.Running[name] = c.seen[name].Observation
+		}
+	}
+	return status
+}
+
 // QueueHealth is the replicas of one quorum queue or stream.
 type QueueHealth struct {
 	Queue           broker.Queue
@@ -32,33 +63,36 @@ type Report struct {
 	Problems []string
 }
 
-// report describes the largest cluster among the nodes.
-func (w World) Report() Report {
+// ReportNeeds returns the inventories that Report reads.
+func (w World) ReportNeeds() Request { return w.request(w.sides(nil), false) }
+
+// Report describes the cluster with the most running nodes.
+func (w World) Report() (Report, error) {
 	report := Report{Responding: broker.NamesOf(w).Where(func(name Name) bool { return w.Phase(name).Answers() }), Unseen: map[Name]Names{}}
-	for _, name := range broker.NamesOf(w) {
-		if finding, _ := w.Trouble(name); finding.Title != "" && !w.Phase(name).Answers() {
+	for _, name := range broker.NamesOf(w).Without(report.Responding...) {
+		if finding, troubled := w.Trouble(name); troubled {
 			report.Problems = append(report.Problems, finding.Detail)
 		}
 	}
 	sides := w.sides(nil)
 	if len(sides) == 0 {
-		return report
+		return report, nil
 	}
-	p := &planner{world: w, stock: stock{world: w}, sides: sides}
-	p.adopt(slices.MaxFunc(sides, func(a, b side) int { return len(a.nodes) - len(b.nodes) }))
-	report.Status = p.out.Cluster
-	for _, g := range p.replicated() {
+	c := w.cluster(slices.MaxFunc(sides, func(a, b side) int { return len(a.nodes) - len(b.nodes) }))
+	if missing := withInventories(func() { c.replicated() }); missing != nil {
+		return Report{}, fmt.Errorf("the queues of %s cannot be read: %w", missing.node, missing.problem)
+	}
+	report.Status = c.status()
+	for _, g := range c.replicated() {
 		report.Queues = append(report.Queues, QueueHealth{*g.queue, g.members, g.online})
 	}
-	for _, its := range sides {
-		if its.anchor != p.cluster.anchor {
-			report.Problems = append(report.Problems, fmt.Sprintf("A separate cluster runs on %s.", its.nodes))
-		}
+	for _, its := range where(sides, func(its side) bool { return its.anchor != c.anchor }) {
+		report.Problems = append(report.Problems, fmt.Sprintf("A separate cluster runs on %s.", its.nodes))
 	}
-	for _, viewer := range p.cluster.nodes {
-		if unseen := p.unseenBy(viewer); len(unseen) > 0 {
+	for _, viewer := range c.nodes {
+		if unseen := c.unseenBy(viewer); len(unseen) > 0 {
 			report.Unseen[viewer] = unseen
 		}
 	}
-	return report
+	return report, nil
 }

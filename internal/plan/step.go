@@ -8,8 +8,20 @@ import (
 	"terraform-provider-rabbitmq/internal/broker"
 )
 
-// Step is plain data: describe prints it, and run.execute runs it.
-type Step interface{ isStep() }
+// Step is plain data, which package converge runs.
+type Step interface {
+	// Describe returns the step's line in the log.
+	Describe() string
+}
+
+// isHarmless reports whether a step needs no guard.
+func isHarmless(step Step) bool {
+	switch step.(type) {
+	case Wait, Start, SetCookie:
+		return true
+	}
+	return false
+}
 
 type (
 	// Wait changes nothing. Its finding becomes a refusal when Patience, or
@@ -107,27 +119,7 @@ type (
 	}
 )
 
-func (Wait) isStep()              {}
-func (Start) isStep()             {}
-func (SetCookie) isStep()         {}
-func (Erase) isStep()             {}
-func (Wipe) isStep()              {}
-func (Join) isStep()              {}
-func (MoveReplicas) isStep()      {}
-func (ResizeCoordinator) isStep() {}
-func (Forget) isStep()            {}
-func (Recover) isStep()           {}
-func (Drain) isStep()             {}
-func (Revive) isStep()            {}
-func (Restart) isStep()           {}
-func (SetType) isStep()           {}
-func (Rebalance) isStep()         {}
-func (Rename) isStep()            {}
-func (EnableFlag) isStep()        {}
-func (SetClaims) isStep()         {}
-func (Record) isStep()            {}
-func (Finish) isStep()            {}
-
+// Nodes returns those of all its sides.
 func (e Erase) Nodes() Names {
 	var nodes Names
 	for _, side := range e.Sides {
@@ -136,54 +128,45 @@ func (e Erase) Nodes() Names {
 	return nodes
 }
 
-func Describe(step Step) string {
-	switch s := step.(type) {
-	case Wait:
-		return "wait: " + strings.Join(strings.Fields(s.Detail), " ")
-	case Start:
-		return fmt.Sprintf("start %s", s.Nodes)
-	case SetCookie:
-		return describeCookie(s)
-	case Erase:
-		return fmt.Sprintf("reset %s", s.Nodes())
-	case Wipe:
-		return fmt.Sprintf("stop %s and move its data aside", s.Node)
-	case Join:
-		return fmt.Sprintf("join %s through %s", s.Node, s.Through)
-	case MoveReplicas:
-		return describeMoves(s.Moves)
-	case ResizeCoordinator:
-		return fmt.Sprintf("put the stream coordinator on %s", s.Nodes)
-	case Forget:
-		return fmt.Sprintf("forget %s", s.Leaver)
-	case Recover:
-		return fmt.Sprintf("recover from %s (metadata: %t, stream coordinator: %t, %s)",
-			s.Node, s.Metadata, s.Coordinator, count(len(s.Queues), "queue"))
-	case Drain:
-		return fmt.Sprintf("drain %s", s.Node)
-	case Revive:
-		return fmt.Sprintf("revive %s", s.Node)
-	case Restart:
-		return fmt.Sprintf("restart %s", s.Node)
-	case SetType:
-		return fmt.Sprintf("change the type of %s (RAM: %t)", s.Node, s.RAM)
-	case Rebalance:
-		return "rebalance leaders"
-	case Rename:
-		return fmt.Sprintf("set the cluster's name to %q", s.To)
-	case EnableFlag:
-		return "enable feature flag " + s.Flag
-	case SetClaims:
-		return "record who manages the node"
-	case Record:
-		return s.Journal.describe()
-	case Finish:
-		return "finish the change"
-	}
-	panic(fmt.Sprintf("no description for %T", step))
+func (s Wait) Describe() string       { return "wait: " + strings.Join(strings.Fields(s.Detail), " ") }
+func (s Start) Describe() string      { return fmt.Sprintf("start %s", s.Nodes) }
+func (s Erase) Describe() string      { return fmt.Sprintf("reset %s", s.Nodes()) }
+func (s Wipe) Describe() string       { return fmt.Sprintf("stop %s and move its data aside", s.Node) }
+func (s Join) Describe() string       { return fmt.Sprintf("join %s through %s", s.Node, s.Through) }
+func (s Forget) Describe() string     { return fmt.Sprintf("forget %s", s.Leaver) }
+func (s Drain) Describe() string      { return fmt.Sprintf("drain %s", s.Node) }
+func (s Revive) Describe() string     { return fmt.Sprintf("revive %s", s.Node) }
+func (s Restart) Describe() string    { return fmt.Sprintf("restart %s", s.Node) }
+func (s Rename) Describe() string     { return fmt.Sprintf("set the cluster's name to %q", s.To) }
+func (s EnableFlag) Describe() string { return "enable feature flag " + s.Flag }
+func (Rebalance) Describe() string    { return "rebalance leaders" }
+func (SetClaims) Describe() string    { return "record who manages the node" }
+func (Finish) Describe() string       { return "finish the change" }
+
+func (s SetType) Describe() string {
+	return fmt.Sprintf("change the type of %s (RAM: %t)", s.Node, s.RAM)
 }
 
-func describeCookie(s SetCookie) string {
+func (s ResizeCoordinator) Describe() string {
+	return fmt.Sprintf("put the stream coordinator on %s", s.Nodes)
+}
+
+func (s Recover) Describe() string {
+	return fmt.Sprintf("recover from %s (metadata: %t, stream coordinator: %t, %s)", s.Node, s.Metadata, s.Coordinator, count(len(s.Queues), "queue"))
+}
+
+func (s Record) Describe() string {
+	switch roll := s.Journal.Roll; {
+	case roll == nil:
+		return "record the replica counts"
+	case roll.Current == "":
+		return "record the start of the rolling restart"
+	default:
+		return fmt.Sprintf("record that %s restarts next", roll.Current)
+	}
+}
+
+func (s SetCookie) Describe() string {
 	text := fmt.Sprintf("set the cookie on %s", s.Nodes)
 	if len(s.StageOnly) > 0 {
 		text += fmt.Sprintf(", and stage it on %s", s.StageOnly)
@@ -194,9 +177,9 @@ func describeCookie(s SetCookie) string {
 	return text
 }
 
-func describeMoves(moves []broker.Move) string {
+func (s MoveReplicas) Describe() string {
 	added, removed := map[Name]int{}, map[Name]int{}
-	for _, move := range moves {
+	for _, move := range s.Moves {
 		if move.Add {
 			added[move.Node]++
 		} else {

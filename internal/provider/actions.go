@@ -28,7 +28,7 @@ func newRollingRestartAction() action.Action {
 			"goes on with the nodes that are left.",
 		nodes: "The members to restart.",
 		goal: func(nodes nodeSet) plan.Goal {
-			goal := plan.Goal{RestartToken: plan.ActionToken, Scope: nodes.names()}
+			goal := plan.Goal{RestartToken: plan.ActionToken, Scope: plan.Scope{Nodes: nodes.names()}}
 			nodes.declare(&goal)
 			goal.RAM = nil
 			return goal

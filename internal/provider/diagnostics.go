@@ -39,6 +39,24 @@ func (s *session) report(outcome plan.Outcome, locate locator, diags *diag.Diagn
 	return len(outcome.Refusals) == 0
 }
 
+// reportPreview is report for a plan. Terraform plans again during the apply, and
+// prints those warnings at its end, when the machines that they are about have long
+// booted. That process has refreshed nothing, so it keeps to what stays true.
+func (s *session) reportPreview(outcome plan.Outcome, isNew bool, locate locator, diags *diag.Diagnostics) bool {
+	if !s.refreshed.Load() && len(outcome.Refusals) == 0 {
+		outcome.Warnings = slices.DeleteFunc(outcome.Warnings, func(f plan.Finding) bool {
+			return f.Title.IsPassing() || !isNew && !f.Title.IsRecord()
+		})
+	}
+	return s.report(outcome, locate, diags)
+}
+
+// reportRefresh only ever warns: an error would block the apply that repairs the node.
+func (s *session) reportRefresh(outcome plan.Outcome, diags *diag.Diagnostics) {
+	s.refreshed.Store(true)
+	s.warn(diags, outcome.Warnings...)
+}
+
 // warn makes one warning of each title, because Terraform hides all but the first.
 func (s *session) warn(diags *diag.Diagnostics, findings ...plan.Finding) {
 	s.mu.Lock()

@@ -67,6 +67,19 @@ func (n node) reachable() bool {
 	return !slices.ContainsFunc(n.unknown, func(name string) bool { return name != "instance_id" && name != "maintenance" && name != "ram" })
 }
 
+// replaces reports whether the node gets a new machine. Without an ID on both
+// sides, only an address that the apply makes can say so.
+func (n node) replaces(old node) bool {
+	if old.InstanceID.IsNull() || n.InstanceID.IsNull() {
+		return n.InstanceID.IsUnknown() || n.addressIsUnknown()
+	}
+	return !n.InstanceID.Equal(old.InstanceID)
+}
+
+func (n node) addressIsUnknown() bool {
+	return slices.ContainsFunc(n.unknown, func(name string) bool { return name == "ssh" || name == "docker" || name == "exec" })
+}
+
 // address tells one way to a machine from another.
 func (n node) address() string {
 	switch {

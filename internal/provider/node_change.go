@@ -12,7 +12,7 @@ type nodeChange struct {
 	before, after nodeSet
 
 	added, removed broker.Names
-	// replaced have a new instance_id. moved have a new address, which may lead anywhere.
+	// replaced have a new machine. moved have a new address, which may lead anywhere.
 	replaced, moved           broker.Names
 	drained, revived, retyped broker.Names
 	// uncertain means that the lists may yet change, as unknown values become known.
@@ -32,7 +32,7 @@ func compareNodes(before, after nodeSet) nodeChange {
 		}
 		c.uncertain = c.uncertain || len(now.unknown) > 0
 		switch {
-		case !old.InstanceID.IsNull() && !now.InstanceID.IsNull() && !old.InstanceID.Equal(now.InstanceID):
+		case now.replaces(old):
 			c.replaced = append(c.replaced, name)
 		case !now.reachable() || old.way() != now.way():
 			c.moved = append(c.moved, name)
@@ -53,9 +53,14 @@ func (c nodeChange) contactable() nodeSet {
 	nodes := nodeSet{}
 	maps.Copy(nodes, c.before)
 	for name, now := range c.after {
-		if !c.replaced.Has(name) || !now.InstanceID.IsUnknown() {
+		if !c.replaced.Has(name) || now.reachable() && !now.InstanceID.IsUnknown() {
 			nodes[name] = now
 		}
 	}
 	return nodes
+}
+
+// reviving also has the nodes with a new machine, whose old one may have been drained by hand.
+func (c nodeChange) reviving() broker.Names {
+	return c.revived.With(c.replaced...).Without(c.after.inMaintenance()...)
 }

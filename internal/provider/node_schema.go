@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,8 +22,14 @@ import (
 
 var (
 	absolutePath = stringvalidator.RegexMatches(regexp.MustCompile(`^/[^\r\n]*$`), "must be an absolute path on one line")
-	accountName  = stringvalidator.RegexMatches(regexp.MustCompile(`^[\w][\w.@\\-]*\$?$`), "must be a user's name")
-	envName      = textValidator{"a variable's name", func(name string) error {
+	notRoot      = textValidator{"a data directory", func(dir string) error {
+		if path.Clean(dir) == "/" {
+			return errors.New("that is the root directory, and a reset moves a node's data directory aside")
+		}
+		return nil
+	}}
+	accountName = stringvalidator.RegexMatches(regexp.MustCompile(`^[\w][\w.@\\-]*\$?$`), "must be a user's name")
+	envName     = textValidator{"a variable's name", func(name string) error {
 		switch {
 		case name == "RABBITMQ_ERLANG_COOKIE":
 			return errors.New("env is kept in state, so it cannot hold the cookie; use rabbitmq_erlang_cookie")
@@ -74,7 +81,7 @@ func nodeAttributes() map[string]schema.Attribute {
 				},
 			},
 		},
-		"instance_id": optionalString("The machine's ID. When it changes or turns unknown, the machine is being replaced. Setting it for the first time is no replacement."),
+		"instance_id": optionalString("The machine's ID. When it changes or turns unknown, the machine is being replaced. The plan then passes only if the node is drained, down or given up. Setting it for the first time, to a known value, is no replacement."),
 		"maintenance": schema.BoolAttribute{
 			Optional:            true,
 			MarkdownDescription: "`true` drains the node. It then counts as down, and is never started, restarted or repaired. Going back to `false` revives it.",
@@ -82,7 +89,7 @@ func nodeAttributes() map[string]schema.Attribute {
 		"ram":          schema.BoolAttribute{Optional: true, MarkdownDescription: "`true` makes it a RAM node, on Mnesia only. Left out, it joins as a disc node and its type is left alone."},
 		"cli_dir":      optionalString("The directory of `rabbitmqctl`, if it is not on `PATH`.", absolutePath),
 		"cookie_path":  optionalString("Defaults to `.erlang.cookie` in the home of the service's user.", absolutePath),
-		"data_dir":     optionalString("The node's own data directory, needed only while its VM is down. Defaults to what `rabbitmq-env.conf` says, or to `/var/lib/rabbitmq/mnesia/<node>`.", absolutePath),
+		"data_dir":     optionalString("The node's own data directory, needed only while its VM is down. Defaults to what `rabbitmq-env.conf` says, or to `/var/lib/rabbitmq/mnesia/<node>`.", absolutePath, notRoot),
 		"service_user": optionalString("The account that RabbitMQ runs as. Defaults to `rabbitmq`.", accountName),
 		"env": schema.MapAttribute{
 			Optional: true, ElementType: types.StringType, Validators: []validator.Map{mapvalidator.KeysAre(envName), mapvalidator.NoNullValues()},

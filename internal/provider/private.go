@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
@@ -17,13 +18,32 @@ import (
 type memory struct {
 	Tasks        []plan.Task `json:"tasks,omitempty"`
 	PendingFlags []string    `json:"pending_flags,omitempty"`
+	// KhepriLosesData holds back that one of the pending flags.
+	KhepriLosesData bool `json:"khepri_loses_data,omitempty"`
 	// CookieReplaced means that no node has the fingerprint's cookie any more.
 	CookieReplaced bool `json:"cookie_replaced,omitempty"`
 	// Removed are the nodes that this resource forgot, to notice their return.
 	Removed broker.Names `json:"removed,omitempty"`
 	// Claim tells a membership from its successor.
-	Claim string `json:"claim,omitempty"`
-	Pins  pins   `json:"pins,omitempty"`
+	Claim     string    `json:"claim,omitempty"`
+	DataSince dataSince `json:"data_since,omitempty"`
+	Pins      pins      `json:"pins,omitempty"`
+}
+
+// refresh notes what a refresh of some nodes found.
+func (m *memory) refresh(nodes nodeSet, outcome plan.Outcome) {
+	m.Tasks, m.PendingFlags, m.KhepriLosesData = outcome.Tasks, nil, false
+	if outcome.Cluster == nil {
+		return
+	}
+	var changed broker.Names
+	m.DataSince, changed = m.DataSince.with(nodes, outcome.Cluster)
+	// Unless its instance_id is about to change too, an apply has to note the new directory.
+	for _, name := range changed {
+		if !slices.ContainsFunc(m.Tasks, func(task plan.Task) bool { return task.Node == name }) {
+			m.Tasks = append(m.Tasks, plan.Task{Verb: plan.DoAdopt, Node: name})
+		}
+	}
 }
 
 type privateState interface {

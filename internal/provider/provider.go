@@ -25,11 +25,14 @@ var (
 	_ provider.ProviderWithActions            = (*rabbitmqProvider)(nil)
 )
 
-type rabbitmqProvider struct{ version string }
+type rabbitmqProvider struct {
+	version string
+	connect connector
+}
 
 // New returns the provider's factory.
 func New(version string) func() provider.Provider {
-	return func() provider.Provider { return &rabbitmqProvider{version} }
+	return func() provider.Provider { return &rabbitmqProvider{version, connectReal} }
 }
 
 func (p *rabbitmqProvider) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
@@ -103,7 +106,7 @@ func (p *rabbitmqProvider) Schema(_ context.Context, _ provider.SchemaRequest, r
 }
 
 func (p *rabbitmqProvider) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
-	s := newSession(ctx, req.Config, &resp.Diagnostics)
+	s := newSession(ctx, req.Config, p.connect, &resp.Diagnostics)
 	resp.ResourceData, resp.DataSourceData, resp.EphemeralResourceData, resp.ActionData = s, s, s, s
 }
 

@@ -53,7 +53,6 @@ func (m *clusterModel) observe(ctx context.Context, status *plan.Status, diags *
 	diags.Append(invalid...)
 }
 
-// Read never fails for a node's sake: that would block the apply that repairs it.
 func (r *clusterResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	var state clusterModel
 	resp.Diagnostics.Append(req.State.Get(ctx, &state)...)
@@ -62,12 +61,12 @@ func (r *clusterResource) Read(ctx context.Context, req resource.ReadRequest, re
 		return
 	}
 	outcome := r.fleet(nodes, m.Pins).Preview(ctx, state.goal(nodes))
-	r.warn(&resp.Diagnostics, outcome.Warnings...)
-	m.Tasks, m.PendingFlags, m.Pins = outcome.Tasks, nil, r.repin(nodes, m.Pins)
-	state.Operations = stringList(nil)
+	r.reportRefresh(outcome, &resp.Diagnostics)
+	m.refresh(nodes, outcome)
+	m.Pins, state.Operations = r.repin(nodes, m.Pins), stringList(nil)
 	if status := outcome.Cluster; status != nil {
 		state.observe(ctx, status, &resp.Diagnostics)
-		m.PendingFlags = status.PendingFlags
+		m.PendingFlags, m.KhepriLosesData = status.PendingFlags, status.KhepriLosesData
 		if !state.Name.IsNull() && status.Name != "" {
 			state.Name = types.StringValue(status.Name)
 		}
@@ -77,7 +76,7 @@ func (r *clusterResource) Read(ctx context.Context, req resource.ReadRequest, re
 				"\"forget\" to remove it once more. To keep it, list it in nodes.", name)})
 		}
 	} else {
-		state.Status = withoutRunning(ctx, state.Status, outcome.Absent, &resp.Diagnostics)
+		state.Status = withoutRunning(ctx, state.Status, outcome.NotRunning, &resp.Diagnostics)
 	}
 	m.save(ctx, resp.Private, &resp.Diagnostics)
 	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
@@ -112,9 +111,14 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 		planned.Members, planned.Status = types.ListUnknown(types.StringType), types.ObjectUnknown(planned.Status.AttributeTypes(ctx))
 	}
 	resp.Diagnostics.Append(resp.Plan.Set(ctx, planned)...)
-	if change.configured {
-		outcome := r.fleet(change.nodes.contactable(), m.Pins).Preview(ctx, change.previewing(change.goal, change.nodes.replaced))
-		r.report(outcome, inNodes(change.nodes.after), &resp.Diagnostics)
+	change.checkConsent(prior, &resp.Diagnostics)
+	switch nodes := change.nodes; {
+	case resp.Diagnostics.HasError():
+	case planned.Nodes.IsUnknown() && !req.State.Raw.IsNull():
+		r.report(plan.CheckUnknownNodes(r.fleet(nodes.before, m.Pins).Preview(ctx, prior.goal(nodes.before))), inNodes(nil), &resp.Diagnostics)
+	case change.configured:
+		goal := change.previewing(change.goal, nodes.machines(m, runningIn(prior.Status)))
+		r.preview(ctx, goal, nodes.before, nodes.contactable(), m.Pins, inNodes(nodes.after), &resp.Diagnostics)
 	}
 }
 
@@ -128,7 +132,7 @@ func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest
 
 func (r *clusterResource) apply(ctx context.Context, t *transition[clusterModel], diags *diag.Diagnostics) {
 	change := newClusterChange(ctx, t.prior, t.planned, t.memory, diags)
-	if diags.HasError() || len(change.lines) == 0 {
+	if diags.HasError() || len(change.list) == 0 {
 		return
 	}
 	outcome := r.fleet(change.nodes.contactable(), t.memory.Pins).Converge(ctx, change.applying(change.goal), logProgress(ctx))
@@ -136,8 +140,9 @@ func (r *clusterResource) apply(ctx context.Context, t *transition[clusterModel]
 		return
 	}
 	t.planned.observe(ctx, outcome.Cluster, diags)
-	forgotten := namesIn(t.prior.Members.Elements()).Where(change.scope.Has).Without(outcome.Cluster.Members...)
+	forgotten := namesIn(t.prior.Members.Elements()).Where(change.scope().Nodes.Has).Without(outcome.Cluster.Members...)
 	t.memory = memory{Removed: t.memory.Removed.With(forgotten...).Without(change.goal.Nodes...), Pins: r.repin(change.nodes.after, t.memory.Pins)}
+	t.memory.DataSince, _ = t.memory.DataSince.with(change.nodes.after, outcome.Cluster)
 }
 
 // Delete has its own guards, because a taint or -replace reaches it with no destroy plan.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
 
 	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/plan"
@@ -17,12 +18,14 @@ import (
 // goal is the cluster that the model declares, with nothing one-off permitted.
 func (m clusterModel) goal(nodes nodeSet) plan.Goal {
 	goal := plan.Goal{
-		Mode:            plan.Refresh,
-		ClusterID:       m.ID.ValueString(),
-		ForgetUnlisted:  m.UnlistedNodes.ValueString() == unlistedForget,
-		Discovery:       m.Formation.ValueString() == formationDiscovery,
-		SkipStreamPorts: !m.CheckStreamPorts.ValueBool(),
-		MinReplicas:     int(m.MinReplicas.ValueInt64()),
+		Mode: plan.Refresh, ClusterID: m.ID.ValueString(), Discovery: m.Formation.ValueString() == formationDiscovery,
+		SkipStreamPorts: !m.CheckStreamPorts.ValueBool(), MinReplicas: int(m.MinReplicas.ValueInt64()),
+	}
+	if m.UnlistedNodes.ValueString() == unlistedForget {
+		goal.Unlisted = plan.ForgetUnlisted
+	}
+	if m.EnableFeatureFlags.ValueBool() {
+		goal.Flags = plan.KeepFlagsEnabled
 	}
 	nodes.declare(&goal)
 	return goal
@@ -46,41 +49,40 @@ func newClusterChange(ctx context.Context, prior, planned clusterModel, drift me
 		return c
 	}
 	c.goal = planned.goal(c.nodes.after)
-	c.goal.ClusterID, c.goal.Name, c.goal.EnableFlags = prior.ID.ValueString(), planned.Name.ValueString(), planned.EnableFeatureFlags.ValueBool()
-	c.goal.Leaving, c.goal.Reviving = c.nodes.removed, c.nodes.revived
-	c.uncertain = slices.ContainsFunc([]attr.Value{
+	c.goal.ClusterID, c.goal.Name = prior.ID.ValueString(), planned.Name.ValueString()
+	c.goal.Leaving, c.goal.Reviving = c.nodes.removed, c.nodes.reviving()
+	c.uncertain = c.nodes.uncertain || slices.ContainsFunc([]attr.Value{
 		planned.Name, planned.SeedNode, planned.AllowDataLossOn, planned.AllowMajorityChange, planned.RecoverFrom,
 		planned.UnlistedNodes, planned.Formation, planned.EnableFeatureFlags,
 	}, func(value attr.Value) bool { return !isKnown(ctx, value) })
 
-	permitted := c.permit(prior, planned) || !prior.Formation.Equal(planned.Formation)
+	c.permit(prior, planned)
 	if prior.Nodes.IsNull() {
 		c.form(planned)
 	} else {
-		c.update(prior, drift, permitted)
+		c.update(prior, drift, len(c.goal.Consent) > 0 || c.goal.AllowMajorityChange || c.goal.RecoverFrom != "" || !prior.Formation.Equal(planned.Formation))
 	}
-	c.consent(c.goal.Consent)
 	if !planned.Name.IsNull() && !planned.Name.Equal(prior.Name) {
-		c.askOfCluster("set the cluster's name to " + planned.Name.String())
+		c.askOfCluster(plan.DoRename, planned.Name.String())
 	}
 	c.changeModes(c.nodes)
 	if !prior.Nodes.IsNull() && !prior.RestartTriggers.Equal(planned.RestartTriggers) {
 		c.goal.RestartToken = fmt.Sprintf("%x", sha256.Sum256([]byte(planned.RestartTriggers.String())))
-		c.ask("restart %s", c.goal.Nodes.Without(c.goal.Maintenance...)...)
-		c.consent(c.goal.Consent)
+		c.ask(plan.DoRestart, c.goal.Nodes.Without(c.goal.Maintenance...)...)
 		c.uncertain = c.uncertain || !isKnown(ctx, planned.RestartTriggers)
 	}
-	if c.goal.EnableFlags && (len(c.lines) > 0 || len(drift.PendingFlags) > 0) {
-		c.add(flagsLine(drift.PendingFlags, len(c.lines) > 0))
+	if c.goal.Flags != plan.LeaveFlags {
+		c.enableFlags(!prior.EnableFeatureFlags.ValueBool(), drift)
 	}
+	c.consent(c.goal.Consent, c.nodes.replaced)
 	if !prior.OnDestroy.Equal(planned.OnDestroy) {
 		c.putOffRepairs()
 	}
 	return c
 }
 
-// permit takes the permissions that this change introduces, and reports whether there are any.
-func (c *clusterChange) permit(prior, planned clusterModel) bool {
+// permit takes the permissions that this change introduces.
+func (c *clusterChange) permit(prior, planned clusterModel) {
 	given, earlier := namesIn(planned.AllowDataLossOn.Elements()), namesIn(prior.AllowDataLossOn.Elements())
 	c.goal.Consent = given.Without(earlier...)
 	if stale := given.Where(earlier.Has); len(stale) > 0 {
@@ -97,61 +99,87 @@ func (c *clusterChange) permit(prior, planned clusterModel) bool {
 		c.goal.RecoverFrom = broker.NodeName(planned.RecoverFrom.ValueString())
 	}
 	if c.goal.RecoverFrom != "" {
-		c.ask("recover from %s, losing what had not reached it", c.goal.RecoverFrom)
+		c.ask(plan.DoRecover, c.goal.RecoverFrom)
+		c.ask(plan.DoRejoinIfNeeded, c.goal.Nodes.Without(c.goal.RecoverFrom).Without(c.goal.Maintenance...).Without(c.nodes.replaced...).Without(c.nodes.added...)...)
 	}
-	return len(c.goal.Consent) > 0 || c.goal.AllowMajorityChange || c.goal.RecoverFrom != ""
 }
 
-// form has no refresh to go by, so its lines are conditional.
+// checkConsent catches a misspelt name, which would leave the user sure of a consent that is not there.
+func (c *clusterChange) checkConsent(prior clusterModel, diags *diag.Diagnostics) {
+	strays := c.goal.Consent.Without(c.goal.Nodes...).Without(c.goal.Leaving...).Without(namesIn(prior.Members.Elements())...)
+	if len(strays) == 0 {
+		return
+	}
+	const title = "Node is not in nodes"
+	detail := fmt.Sprintf("allow_data_loss_on names %s, which is neither in nodes nor known as a member. Names are case-sensitive.", strays)
+	// An unlisted member may not have been seen yet, or an interrupted apply may have forgotten it.
+	if c.goal.Unlisted != plan.KeepUnlisted {
+		diags.AddAttributeWarning(path.Root("allow_data_loss_on"), title, detail)
+	} else {
+		diags.AddAttributeError(path.Root("allow_data_loss_on"), title, detail)
+	}
+}
+
+// form has no refresh to go by, so its operations are conditional.
 func (c *clusterChange) form(planned clusterModel) {
-	seed := broker.NodeName(planned.SeedNode.ValueString())
 	if c.goal.ClusterID == "" {
-		c.goal.Seed = seed
+		c.goal.Seed = broker.NodeName(planned.SeedNode.ValueString())
 	}
 	switch {
 	case len(c.goal.Nodes) == 1:
-		c.ask("adopt %s", c.goal.Nodes...)
-	case c.goal.Discovery:
-		c.ask("wait for %s to find the cluster", c.goal.Nodes...)
+		c.ask(plan.DoAdopt, c.goal.Nodes...)
 	case c.goal.ClusterID != "":
-		c.ask("join %s, unless it is a member", c.goal.Nodes...)
-	case seed != "":
-		c.ask("adopt %s", seed)
-		c.ask("join %s, unless it is a member", c.goal.Nodes.Without(seed)...)
+		// An import changes no member. The next plan shows what the nodes lack.
+		c.ask(plan.DoAdopt, c.goal.Nodes.Without(c.goal.Consent...)...)
+		c.ask(plan.DoJoinUnlessMember, c.goal.Nodes.Where(c.goal.Consent.Has)...)
+	case c.goal.Discovery:
+		c.ask(plan.DoDiscover, c.goal.Nodes...)
+	case c.goal.Seed != "":
+		c.ask(plan.DoAdopt, c.goal.Seed)
+		c.ask(plan.DoJoinUnlessMember, c.goal.Nodes.Without(c.goal.Seed)...)
 	default:
-		c.ask("join %s, unless it is the seed or a member", c.goal.Nodes...)
+		c.ask(plan.DoJoinUnlessSeed, c.goal.Nodes...)
 	}
-	if c.goal.ForgetUnlisted {
-		c.askOfCluster("forget every member that is not in nodes")
-		c.scope, c.goal.AnyUnlisted = c.scope.With(c.goal.Consent...), true
+	if c.goal.Unlisted != plan.KeepUnlisted {
+		c.goal.Unlisted = plan.ForgetAnyUnlisted
+		c.askOfCluster(plan.DoForgetUnlisted, "")
+		c.ask(plan.DoForget, c.goal.Consent.Without(c.goal.Nodes...)...)
 	}
 }
 
 func (c *clusterChange) update(prior clusterModel, drift memory, permitted bool) {
 	members := namesIn(prior.Members.Elements())
 	c.changeNodes(c.nodes, drift.Tasks, permitted)
-	c.ask("adopt %s", c.nodes.added.Where(members.Has)...)
+	c.ask(plan.DoAdopt, c.nodes.added.Where(members.Has)...)
 	if c.goal.Discovery {
-		c.ask("wait for %s to find the cluster", c.nodes.added.Without(members...)...)
+		c.ask(plan.DoDiscover, c.nodes.added.Without(members...)...)
 	} else {
-		c.ask("join %s", c.nodes.added.Without(members...)...)
+		c.ask(plan.DoJoin, c.nodes.added.Without(members...)...)
 	}
-	c.ask("forget %s", c.nodes.removed...)
+	c.ask(plan.DoForget, c.nodes.removed...)
 	c.goal.Grow = len(c.nodes.replaced) > 0 || c.goal.Discovery && len(c.nodes.added) > 0
 
-	unlisted := members.Without(c.goal.Nodes...).Without(c.nodes.removed...)
-	switch {
-	case !c.goal.ForgetUnlisted:
-	case prior.UnlistedNodes.ValueString() != unlistedForget:
-		c.ask("forget %s", unlisted...)
+	switch unlisted := members.Without(c.goal.Nodes...).Without(c.nodes.removed...); {
+	case c.goal.Unlisted == plan.KeepUnlisted:
+	case prior.UnlistedNodes.ValueString() != unlistedForget || permitted:
+		c.ask(plan.DoForget, unlisted...)
 	default:
-		c.drift(drift.Tasks, unlisted, permitted)
+		c.drift(drift.Tasks, unlisted, nil)
 	}
 }
 
-func flagsLine(pending []string, afterOtherChanges bool) string {
-	if afterOtherChanges {
-		return "enable the stable feature flags that every member supports (irreversible)"
+func (c *clusterChange) enableFlags(newly bool, drift memory) {
+	pending := slices.DeleteFunc(slices.Clone(drift.PendingFlags), func(flag string) bool {
+		return flag == broker.KhepriFlag && drift.KhepriLosesData && len(c.goal.Consent) == 0
+	})
+	if newly {
+		c.goal.Flags = plan.EnableFlags
 	}
-	return fmt.Sprintf("enable the feature flags %s (irreversible)", strings.Join(pending, ", "))
+	switch {
+	case len(c.list) > 0:
+		c.add(plan.Operation{Verb: plan.DoEnableAnyFlags})
+	case len(pending) > 0:
+		c.add(plan.Operation{Verb: plan.DoEnableFlags, Value: strings.Join(pending, ", ")})
+	}
+	c.configured = c.configured || newly && len(c.list) > 0
 }

@@ -91,17 +91,17 @@ func (r *clusterResource) Schema(ctx context.Context, _ resource.SchemaRequest, 
 			"seed_node": schema.StringAttribute{
 				Optional: true, Validators: nodeName,
 				MarkdownDescription: "Whose data survives the first formation, and who stays when the cluster is dissolved. Defaults to the " +
-					"side beside which all others are blank, and on a tie to the first by name.",
+					"only node that has data. If none has, it is the first by name.",
 			},
 			"allow_data_loss_on": schema.SetAttribute{
 				Optional: true, Computed: true, ElementType: types.StringType,
 				Default:    setdefault.StaticValue(types.SetValueMust(types.StringType, nil)),
 				Validators: []validator.Set{setvalidator.ValueStringsAre(nodeNameValidator)},
-				MarkdownDescription: "Nodes whose data this change may give up. Their data directories are moved aside, not deleted. An entry " +
+				MarkdownDescription: "Nodes whose data this change may give up. Their data directories are moved aside, so a copy stays only where the machine does. An entry " +
 					"counts until the apply that adds it succeeds, and again for a destroy.",
 			},
-			"allow_majority_change": flagAttribute(false, "Permits a change that removes or replaces a majority of the cluster, or of a queue's "+
-				"replicas. It counts until the apply that sets it succeeds."),
+			"allow_majority_change": flagAttribute(false, "Vouches that the machines of the removed nodes outlive the apply, so that it may remove a majority of the cluster, or of a queue's "+
+				"replicas. It does not cover a running node that has an `instance_id`, or the last copy of anything. It counts until the apply that sets it succeeds."),
 			"recover_from": schema.StringAttribute{
 				Optional: true, Validators: nodeName,
 				MarkdownDescription: "The survivor to go on from when a majority, or the node that stopped last, is gone for good. What had not " +

@@ -69,7 +69,7 @@ func (r *cookieResource) Read(ctx context.Context, req resource.ReadRequest, res
 	}
 	goal := state.goal(nodes)
 	outcome := r.fleet(nodes, m.Pins).PreviewCookie(ctx, goal)
-	r.warn(&resp.Diagnostics, outcome.Warnings...)
+	r.reportRefresh(outcome, &resp.Diagnostics)
 	m.Tasks, m.Pins, state.Operations = outcome.Tasks, r.repin(nodes, m.Pins), stringList(nil)
 	m.CookieReplaced = !outcome.Cookie.IsZero() && !goal.Recorded(outcome.Cookie)
 	m.save(ctx, resp.Private, &resp.Diagnostics)
@@ -101,7 +101,7 @@ func (r *cookieResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	resp.Diagnostics.Append(req.Config.GetAttribute(ctx, path.Root("value_wo"), &value)...)
 	if change.configured && !value.IsUnknown() {
 		change.goal.Scope, change.goal.Replacing = change.asked, change.nodes.replaced
-		r.report(r.fleet(change.nodes.contactable(), m.Pins).PreviewCookie(ctx, change.goal), inNodes(change.nodes.after), &resp.Diagnostics)
+		r.reportPreview(r.fleet(change.nodes.contactable(), m.Pins).PreviewCookie(ctx, change.goal), prior.Nodes.IsNull(), inNodes(change.nodes.after), &resp.Diagnostics)
 	}
 }
 
@@ -115,10 +115,10 @@ func (r *cookieResource) Update(ctx context.Context, req resource.UpdateRequest,
 
 func (r *cookieResource) apply(ctx context.Context, t *transition[cookieModel], diags *diag.Diagnostics) {
 	change := newCookieChange(ctx, t.config, t.prior, t.planned, t.memory, diags)
-	if diags.HasError() || len(change.lines) == 0 {
+	if diags.HasError() || len(change.list) == 0 {
 		return
 	}
-	change.goal.Scope, change.goal.Mode = change.scope, plan.Apply
+	change.goal.Scope, change.goal.Mode = change.scope().Nodes, plan.Apply
 	outcome := r.fleet(change.nodes.contactable(), t.memory.Pins).ConvergeCookie(ctx, change.goal, logProgress(ctx))
 	if !r.report(outcome, inNodes(change.nodes.after), diags) {
 		return

@@ -38,21 +38,21 @@ func newCookieChange(ctx context.Context, config tfsdk.Config, prior, planned co
 	c.renews = c.goal.Rotate || drift.CookieReplaced || len(fresh) == len(c.goal.Nodes)
 
 	if c.goal.Rotate {
-		c.ask("rotate the cookie of %s", c.goal.Nodes...)
+		c.ask(plan.DoRotateCookie, c.goal.Nodes...)
 	} else {
-		c.drift(drift.Tasks, c.goal.Nodes.Without(fresh...), false)
-		c.ask("set the cookie of %s", fresh...)
+		c.drift(drift.Tasks, c.goal.Nodes.Without(fresh...), nil)
+		c.ask(plan.DoSetCookie, fresh...)
 	}
 
 	var value types.String
 	diags.Append(config.GetAttribute(ctx, path.Root("value_wo"), &value)...)
 	given, _ := broker.ParseCookie(value.ValueString())
 	// Between rotations the value counts only as a copy of the recorded cookie.
-	if creates || c.goal.Rotate || (len(c.lines) > 0 || drift.CookieReplaced) && !given.IsZero() && c.goal.Recorded(given) {
+	if creates || c.goal.Rotate || (len(c.list) > 0 || drift.CookieReplaced) && !given.IsZero() && c.goal.Recorded(given) {
 		c.goal.Value = given
 	}
 	if drift.CookieReplaced && !c.goal.Rotate {
-		c.repair("record or repair the cookie of %s", c.goal.Nodes.Without(c.scope...)...)
+		c.repair(plan.DoRecordCookie, c.goal.Nodes.Without(c.scope().Nodes...)...)
 	}
 	return c
 }

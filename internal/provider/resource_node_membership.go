@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/plan"
 )
 
@@ -45,11 +46,12 @@ func (r *membershipResource) Read(ctx context.Context, req resource.ReadRequest,
 		return
 	}
 	outcome := r.fleet(current.everyone, m.Pins).Preview(ctx, current.goal)
-	r.warn(&resp.Diagnostics, outcome.Warnings...)
-	m.Tasks, m.Pins, state.Operations = outcome.Tasks, r.repin(current.everyone, m.Pins), stringList(nil)
+	r.reportRefresh(outcome, &resp.Diagnostics)
+	m.refresh(current.nodes.after, outcome)
+	m.Pins, state.Operations = r.repin(current.everyone, m.Pins), stringList(nil)
 	if outcome.Cluster != nil {
 		state.observe(outcome.Cluster)
-	} else if outcome.Absent.Has(state.name()) {
+	} else if outcome.NotRunning.Has(state.name()) {
 		state.Running = types.BoolValue(false)
 	}
 	m.save(ctx, resp.Private, &resp.Diagnostics)
@@ -89,10 +91,16 @@ func (r *membershipResource) ModifyPlan(ctx context.Context, req resource.Modify
 		planned.Running, planned.Members = types.BoolUnknown(), types.ListUnknown(types.StringType)
 	}
 	resp.Diagnostics.Append(resp.Plan.Set(ctx, planned)...)
-	if change.configured && !planned.Peers.IsUnknown() {
-		goal := change.previewing(change.goal, change.nodes.replaced)
-		r.report(r.fleet(change.everyone, m.Pins).Preview(ctx, goal), planned.locate, &resp.Diagnostics)
+	if !change.configured || planned.Peers.IsUnknown() && len(change.nodes.replaced) == 0 {
+		return
 	}
+	var ranAtRefresh broker.Names
+	if prior.Running.ValueBool() {
+		ranAtRefresh = change.goal.Nodes
+	}
+	goal, before := change.previewing(change.goal, change.nodes.machines(m, ranAtRefresh)), prior.everyone(ctx, &resp.Diagnostics)
+	goal.ClusterID = cmp.Or(goal.ClusterID, prior.ClusterID.ValueString())
+	r.preview(ctx, goal, before, change.everyone, m.Pins, planned.locate, &resp.Diagnostics)
 }
 
 func (r *membershipResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
@@ -105,7 +113,7 @@ func (r *membershipResource) Update(ctx context.Context, req resource.UpdateRequ
 
 func (r *membershipResource) apply(ctx context.Context, t *transition[membershipModel], diags *diag.Diagnostics) {
 	change := newMembershipChange(ctx, t.prior, t.planned, t.memory, diags)
-	if diags.HasError() || len(change.lines) == 0 {
+	if diags.HasError() || len(change.list) == 0 {
 		return
 	}
 	change.goal.Claim = &plan.Claim{Node: t.planned.name(), Token: cmp.Or(t.memory.Claim, rand.Text())}
@@ -115,6 +123,7 @@ func (r *membershipResource) apply(ctx context.Context, t *transition[membership
 	}
 	t.planned.observe(outcome.Cluster)
 	t.memory = memory{Claim: change.goal.Claim.Token, Pins: r.repin(change.everyone, t.memory.Pins)}
+	t.memory.DataSince, _ = t.memory.DataSince.with(change.nodes.after, outcome.Cluster)
 }
 
 func (r *membershipResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {

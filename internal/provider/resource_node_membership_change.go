@@ -24,7 +24,7 @@ func newMembershipChange(ctx context.Context, prior, planned membershipModel, dr
 	c.everyone = c.nodes.contactable()
 	maps.Copy(c.everyone, peers)
 	c.goal = plan.Goal{
-		Mode: plan.Refresh, Peers: peers.names(), ClusterID: planned.ClusterID.ValueString(), Reviving: c.nodes.revived, Grow: len(c.nodes.replaced) > 0,
+		Mode: plan.Refresh, Peers: peers.names(), ClusterID: planned.ClusterID.ValueString(), Reviving: c.nodes.reviving(), Grow: len(c.nodes.replaced) > 0,
 		MinReplicas: int(planned.MinReplicas.ValueInt64()), SkipStreamPorts: !planned.CheckStreamPorts.ValueBool(),
 	}
 	c.nodes.after.declare(&c.goal)
@@ -32,13 +32,13 @@ func newMembershipChange(ctx context.Context, prior, planned membershipModel, dr
 		c.goal.Consent, c.goal.AllowMajorityChange = c.goal.Nodes, true
 	}
 
-	c.uncertain = planned.Name.IsUnknown() || planned.AllowDataLoss.IsUnknown() || planned.ClusterID.IsUnknown() && !prior.ClusterID.IsNull()
+	c.uncertain = c.nodes.uncertain || planned.Name.IsUnknown() || planned.AllowDataLoss.IsUnknown() || planned.ClusterID.IsUnknown() && !prior.ClusterID.IsNull()
 	c.changeNodes(c.nodes, drift.Tasks, len(c.goal.Consent) > 0)
 	if len(c.nodes.added) > 0 || !planned.ClusterID.Equal(prior.ClusterID) {
-		c.ask("join %s", c.goal.Nodes...)
+		c.ask(plan.DoJoin, c.goal.Nodes...)
 	}
-	c.consent(c.goal.Consent)
 	c.changeModes(c.nodes)
+	c.consent(c.goal.Consent, c.nodes.replaced)
 	if !prior.OnDestroy.Equal(planned.OnDestroy) {
 		c.putOffRepairs()
 	}
@@ -49,7 +49,7 @@ func newMembershipChange(ctx context.Context, prior, planned membershipModel, dr
 // machine, so the node can still help to keep each majority.
 func (c membershipChange) leaving(mode plan.Mode, state membershipModel, claim string) plan.Goal {
 	goal := c.goal
-	goal.Nodes, goal.Leaving, goal.Scope, goal.Mode = nil, c.goal.Nodes, c.goal.Nodes, mode
+	goal.Nodes, goal.Leaving, goal.Scope, goal.Mode = nil, c.goal.Nodes, plan.ScopeOf(c.goal.Nodes), mode
 	goal.Maintenance, goal.RAM, goal.AllowMajorityChange = nil, nil, true
 	goal.Claim = &plan.Claim{Node: state.name(), Token: claim}
 	if state.AllowDataLoss.ValueBool() {

@@ -50,6 +50,12 @@ func (m membershipModel) peers(ctx context.Context, diags *diag.Diagnostics) nod
 	return peers
 }
 
+func (m membershipModel) everyone(ctx context.Context, diags *diag.Diagnostics) nodeSet {
+	everyone := m.own(ctx, diags)
+	maps.Copy(everyone, m.peers(ctx, diags))
+	return everyone
+}
+
 func (m membershipModel) locate(name broker.NodeName) path.Path {
 	if name == m.name() {
 		return path.Root("node")
@@ -100,8 +106,7 @@ func (r *membershipResource) ValidateConfig(ctx context.Context, req resource.Va
 	if len(peers) == 0 {
 		resp.Diagnostics.AddAttributeError(path.Root("peers"), "No peers", "peers needs a member other than the node itself.")
 	}
-	everyone := config.own(ctx, &resp.Diagnostics)
-	maps.Copy(everyone, peers)
+	everyone := config.everyone(ctx, &resp.Diagnostics)
 	for _, peer := range peers.names().Where(func(peer broker.NodeName) bool { return sameNode(name, peer, everyone) }) {
 		resp.Diagnostics.AddAttributeError(path.Root("node"), "Machine is listed twice", fmt.Sprintf("%s and its peer %s lead to the same machine.", name, peer))
 	}

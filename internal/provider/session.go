@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -42,8 +43,11 @@ type session struct {
 	// management returns why there is no client, if there is none.
 	management func() (*management.Client, error)
 
-	pool   *transport.Pool
-	recent converge.Recent
+	connect connector
+	pool    *transport.Pool
+	recent  converge.Recent
+	// refreshed means that this process makes a plan, rather than applying one.
+	refreshed atomic.Bool
 
 	mu    sync.Mutex
 	nodes map[string]converge.Node
@@ -62,11 +66,11 @@ func decodeSettings[Settings any](ctx context.Context, config tfsdk.Config, name
 	return settings
 }
 
-func newSession(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics) *session {
+func newSession(ctx context.Context, config tfsdk.Config, connect connector, diags *diag.Diagnostics) *session {
 	s := &session{
-		ssh:    decodeSettings[sshSettings](ctx, config, "ssh", diags),
-		docker: decodeSettings[dockerSettings](ctx, config, "docker", diags),
-		pool:   transport.NewPool(), nodes: map[string]converge.Node{}, warned: map[plan.Finding]bool{},
+		ssh:     decodeSettings[sshSettings](ctx, config, "ssh", diags),
+		docker:  decodeSettings[dockerSettings](ctx, config, "docker", diags),
+		connect: connect, pool: transport.NewPool(), nodes: map[string]converge.Node{}, warned: map[plan.Finding]bool{},
 	}
 	if s.ssh != nil {
 		if err := s.ssh.endpoint().ValidateCredentials(); err != nil {
@@ -119,7 +123,7 @@ func (s *session) fleet(nodes nodeSet, pinned pins) converge.Fleet {
 		}
 		key := fmt.Sprintf("%q %s %q", name, n.way(), pinned.of(name, n))
 		if s.nodes[key] == nil {
-			s.nodes[key] = realNode{rabbitmq.NewNode(name, runner, n.install())}
+			s.nodes[key] = s.connect(name, runner, n.install())
 		}
 		fleet.Nodes[name] = s.nodes[key]
 	}
@@ -130,6 +134,13 @@ func (s *session) fleet(nodes nodeSet, pinned pins) converge.Fleet {
 type configured struct{ *session }
 
 func (c *configured) use(providerData any) { c.session, _ = providerData.(*session) }
+
+// connector returns the node at the end of a runner. Tests give a simulated one.
+type connector func(broker.NodeName, transport.Runner, rabbitmq.Install) converge.Node
+
+func connectReal(name broker.NodeName, runner transport.Runner, install rabbitmq.Install) converge.Node {
+	return realNode{rabbitmq.NewNode(name, runner, install)}
+}
 
 // realNode lets the loop drive a real node without importing its package.
 type realNode struct{ *rabbitmq.Node }

@@ -70,7 +70,7 @@ func newStatusModel(status *plan.Status) statusModel {
 		m.Versions[key] = versionsModel{&node.Product, &node.ProductVersion, &node.ErlangVersion}
 		m.MaintenanceStatus[key] = maintenanceStatus(slices.Contains(status.Drained, name))
 		if len(node.PartitionedFrom) > 0 {
-			m.Partitions[key] = broker.Names(node.PartitionedFrom).With().Strings()
+			m.Partitions[key] = node.PartitionedFrom.With().Strings()
 		}
 		for _, alarm := range node.Alarms {
 			m.Alarms = append(m.Alarms, alarmModel{key, alarm.Type, alarm.Resource})
@@ -93,4 +93,10 @@ func withoutRunning(ctx context.Context, status types.Object, absent broker.Name
 	status, invalid := types.ObjectValueFrom(ctx, status.AttributeTypes(ctx), m)
 	diags.Append(invalid...)
 	return status
+}
+
+// runningIn returns the running nodes of a status, which may be null.
+func runningIn(status types.Object) broker.Names {
+	running, _ := status.Attributes()["running_nodes"].(types.List)
+	return namesIn(running.Elements())
 }

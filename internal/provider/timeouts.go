@@ -15,10 +15,15 @@ const defaultTimeout = 30 * time.Minute
 
 func timeoutsAttribute(ctx context.Context, withDelete bool) schema.Attribute {
 	description := fmt.Sprintf("How long to work and wait, such as `10m`. Defaults to `%.0fm`.", defaultTimeout.Minutes())
-	return timeouts.Attributes(ctx, timeouts.Opts{
+	attribute := timeouts.Attributes(ctx, timeouts.Opts{
 		Create: true, Update: true, Delete: withDelete,
 		CreateDescription: description, UpdateDescription: description, DeleteDescription: description,
-	})
+	}).(schema.SingleNestedAttribute)
+	// The library's own validator accepts "-1s".
+	for name := range attribute.Attributes {
+		attribute.Attributes[name] = optionalString(description, durationValidator)
+	}
+	return attribute
 }
 
 // timeout picks one of a resource's timeouts, such as timeouts.Value.Create.

@@ -56,10 +56,15 @@ var (
 	portValidators    = []validator.Int64{int64validator.Between(1, 65535)}
 	nodeNameValidator = parses("a node name", broker.ParseNodeName)
 	cookieValidator   = parses("an Erlang cookie", broker.ParseCookie)
-	durationValidator = parses("a duration", time.ParseDuration)
-	hostKeyValidator  = textValidator{"a host key", transport.ValidateHostKey}
-	hostName          = regexp.MustCompile(`^\w[\w.-]*$`)
-	hostValidator     = textValidator{"a host", func(host string) error {
+	durationValidator = textValidator{"a positive duration", func(text string) error {
+		if duration, err := time.ParseDuration(text); err != nil || duration <= 0 {
+			return fmt.Errorf("%q is not a length of time such as 30s or 10m", text)
+		}
+		return nil
+	}}
+	hostKeyValidator = textValidator{"a host key", transport.ValidateHostKey}
+	hostName         = regexp.MustCompile(`^\w[\w.-]*$`)
+	hostValidator    = textValidator{"a host", func(host string) error {
 		if _, err := netip.ParseAddr(host); err != nil && !hostName.MatchString(host) {
 			return fmt.Errorf("%q is neither a host name nor an address; give it without a user, a port or white space", host)
 		}

@@ -171,6 +171,7 @@ func (n *node) arrive(method string, where place, work func(m *machine, halfway 
 		n.changer, n.changeEnds = n.client, m.jobEnds
 	}
 	err := work(m, fault == Halfway)
+	n.sweep()
 	switch fault {
 	case Halfway:
 		err = errInjected

@@ -51,6 +51,7 @@ func (s *Sim) Happen(events ...string) {
 		default:
 			for _, each := range Named(words[1:]...) {
 				s.befall(event, each, args)
+				s.sweep()
 			}
 		}
 	}
@@ -76,7 +77,9 @@ func (s *Sim) addQueue(kind, label string, nodes names, args Args) {
 	}
 	q.messages, _ = strconv.Atoi(cmp.Or(args.Text("messages"), "5"))
 	q.Asked, _ = strconv.Atoi(args.Text("asked"))
-	q.copies = q.copies.Without(args.Names("lost")...)
+	// RabbitMQ starts a replica that has lost its data again, with an empty log.
+	q.syncing = args.Names("lost")
+	q.copies = q.copies.Without(q.syncing...)
 	db := s.machines[nodes[0]].db
 	db.queues = append(db.queues, q)
 	if q.Kind == broker.Stream && db.coordinator == nil {

@@ -78,7 +78,7 @@ func (n *node) observe(m *machine) broker.Observation {
 	}
 	db := m.db
 	seen.ClusterID, seen.ClusterName, seen.Journal, seen.Claims = db.id, db.name, db.journal, maps.Clone(db.claims)
-	seen.Drained, seen.RAMNodes, seen.DataSince = db.drained, db.ram, m.dataSince
+	seen.Drained, seen.RAMNodes, seen.DataSince = db.drained, db.ram, new(m.dataSince)
 	if seen.RunsCoordinator = db.coordinating.Has(n.name); seen.RunsCoordinator {
 		seen.CoordinatorMembers = db.coordinator
 	}

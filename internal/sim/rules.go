@@ -203,3 +203,15 @@ func (s *Sim) checkSpare(member name) {
 		}
 	}
 }
+
+// sweep deletes the transient queues of nodes that have stopped, as RabbitMQ does.
+func (s *Sim) sweep() {
+	for _, m := range s.machines {
+		if db := m.db; db != nil {
+			db.queues = slices.DeleteFunc(db.queues, func(q *queue) bool {
+				home := s.machines[q.Nodes[0]]
+				return !q.Durable && (!home.booted || home.gone || home.db != db)
+			})
+		}
+	}
+}

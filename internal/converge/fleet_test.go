@@ -1,0 +1,90 @@
+package converge_test
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"terraform-provider-rabbitmq/internal/broker"
+	"terraform-provider-rabbitmq/internal/converge"
+	"terraform-provider-rabbitmq/internal/plan"
+	"terraform-provider-rabbitmq/internal/sim"
+)
+
+func TestAHealthyClusterNeedsNoInventoryAndOneLook(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		machines, nodes := sim.New(broker.Khepri), sim.Named("a", "b", "c")
+		machines.Happen("cluster a b c", "quorum orders a b c", "unreadable a b c")
+		machines.Inject("rabbit@a", "Observe", 2, sim.Fail)
+		fleet := machines.Client().Fleet(nodes)
+		fleet.Recent = &converge.Recent{}
+		for range 2 {
+			if outcome := fleet.Preview(t.Context(), plan.Goal{Mode: plan.Refresh, Nodes: nodes, ClusterID: "id1"}); outcome.Cluster == nil || len(outcome.Warnings) > 0 {
+				t.Errorf("got %+v", outcome)
+			}
+		}
+	})
+}
+
+// A lease is renewed while the lock is still being asked for elsewhere.
+func TestASlowNodeDoesNotEndTheLease(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		machines, nodes := sim.New(broker.Khepri), sim.Named("a", "b")
+		machines.Happen("cluster a b")
+		machines.Inject("rabbit@b", "Lock", 1, sim.Stall)
+		var run sync.WaitGroup
+		defer run.Wait()
+		run.Go(func() {
+			apply(t.Context(), machines, plan.Goal{Mode: plan.Apply, Nodes: nodes, ClusterID: "id1", Name: "x"}, quiet)
+		})
+		time.Sleep(plan.Lease + 10*time.Second)
+		if machines.Client().Node("rabbit@a").Observe(t.Context()).Lock == "" {
+			t.Error("the lock has ended")
+		}
+	})
+}
+
+func TestReport(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		machines := sim.New(broker.Khepri)
+		machines.Happen("cluster a b c", "quorum orders a b c", "alone d", "gone c")
+		fleet := machines.Client().Fleet(sim.Named("a", "b", "c", "d"))
+		report, err := fleet.Report(t.Context())
+		if err != nil || len(report.Problems) != 2 || !report.Queues[0].IsUnderReplicated(3, 3) || !slices.Equal(report.Queues[0].Online, sim.Named("a", "b")) {
+			t.Errorf("got %+v, %v", report, err)
+		}
+		machines.Happen("unreadable b")
+		if _, err := fleet.Report(t.Context()); err == nil || !strings.Contains(err.Error(), "rabbit@b") {
+			t.Errorf("queues that cannot be read give %v", err)
+		}
+	})
+}
+
+func TestReadingTheCookie(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		machines := sim.New(broker.Khepri)
+		machines.Happen("cluster a b", "alone c", "alone d", "gone d")
+		for hosts, want := range map[string]string{"a b c": "cookie of id1", "a c": "", "d": ""} {
+			cookie, err := machines.Client().Fleet(sim.Named(strings.Fields(hosts)...)).Cookie(t.Context(), nil)
+			if (err != nil) != (want == "") || err == nil && cookie.Reveal() != want {
+				t.Errorf("%s give %q, %v", hosts, cookie.Reveal(), err)
+			}
+		}
+	})
+}
+
+func TestDissolvingKeepsTheNodeThatHoldsAQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		machines, nodes := sim.New(broker.Khepri), sim.Named("a", "b", "c")
+		machines.Happen("cluster a b c", "quorum orders a b c", "classic local b")
+		goal := machines.Client().Fleet(nodes).Dissolving(t.Context(), plan.Goal{Nodes: nodes, ClusterID: "id1", Seed: "rabbit@c", MinReplicas: 3})
+		goal.Mode = plan.Apply
+		outcome := apply(t.Context(), machines, goal, quiet)
+		if len(outcome.Refusals) > 0 || !slices.Equal(outcome.Cluster.Members, sim.Named("b")) || len(machines.Unpermitted(nil, false)) > 0 {
+			t.Errorf("got %+v, and %q", outcome, machines.Unpermitted(nil, false))
+		}
+	})
+}

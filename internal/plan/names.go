@@ -1,8 +1,0 @@
-package plan
-
-import "terraform-provider-rabbitmq/internal/broker"
-
-type (
-	Name  = broker.NodeName
-	Names = broker.Names
-)

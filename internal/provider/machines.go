@@ -1,0 +1,69 @@
+package provider
+
+import (
+	"context"
+	"maps"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+
+	"terraform-provider-rabbitmq/internal/broker"
+	"terraform-provider-rabbitmq/internal/plan"
+)
+
+// machines returns those that the change may destroy.
+func (c nodeChange) machines(m memory, ranAtRefresh broker.Names) map[broker.NodeName]plan.Machine {
+	machines := map[broker.NodeName]plan.Machine{}
+	for _, name := range c.removed.With(c.replaced...) {
+		machine := plan.Machine{Fate: plan.Replaced, HasID: !c.before[name].InstanceID.IsNull(), RanAtRefresh: ranAtRefresh.Has(name)}
+		if c.removed.Has(name) {
+			machine.Fate = plan.Dropped
+		} else if now := c.after[name]; now.InstanceID.IsUnknown() || now.addressIsUnknown() {
+			machine.Fate = plan.ToBeReplaced
+		}
+		if since, noted := m.DataSince[name]; noted {
+			machine.DataSince = &since
+		}
+		machines[name] = machine
+	}
+	return machines
+}
+
+// preview refuses a plan that is unsafe or cannot work. Its machines come first,
+// at the addresses in state, and nothing that the planner finds can excuse them.
+func (s *session) preview(ctx context.Context, goal plan.Goal, before, after nodeSet, pinned pins, locate locator, diags *diag.Diagnostics) {
+	isNew := len(before) == 0
+	if len(goal.Machines) > 0 {
+		old := maps.Clone(after)
+		for name, n := range before {
+			if _, goes := goal.Machines[name]; goes || !old[name].reachable() || old[name].address() == "" {
+				old[name] = n
+			}
+		}
+		if !s.reportPreview(s.fleet(old, pinned).CheckMachines(ctx, goal), isNew, locate, diags) {
+			return
+		}
+	}
+	s.reportPreview(s.fleet(after, pinned).Preview(ctx, goal), isNew, locate, diags)
+}
+
+// dataSince notes the data directory that goes with each instance_id, to know a
+// replacement that is over when a later plan sees it.
+type dataSince map[broker.NodeName]int64
+
+// with adds the nodes that it lacks, and returns those that have another directory now.
+func (d dataSince) with(nodes nodeSet, status *plan.Status) (noted dataSince, changed broker.Names) {
+	noted = dataSince{}
+	for _, name := range nodes.where(func(n node) bool { return !n.InstanceID.IsNull() }) {
+		before, known := d[name]
+		now := status.Running[name].DataSince
+		switch {
+		case known:
+			if noted[name] = before; now != nil && *now != before {
+				changed = append(changed, name)
+			}
+		case now != nil:
+			noted[name] = *now
+		}
+	}
+	return noted, changed
+}
