@@ -239,7 +239,7 @@ func TestMoveToKhepriCountsLocalData(t *testing.T) {
 	s := newStory(t)
 	spec := lab.Spec{Version: khepri, Plugins: []string{"rabbitmq_mqtt"}, Env: map[string]string{"RABBITMQ_FEATURE_FLAGS": "-khepri_db"}}
 	a := s.start(spec, "a")[0]
-	dataSince := func() int64 { return s.driverOf(a).Observe(t.Context()).DataSince }
+	dataSince := func() int64 { return *s.driverOf(a).Observe(t.Context()).DataSince }
 	firstBoot := dataSince()
 	s.declare([]*lab.Node{a})
 	s.Apply()
