@@ -96,11 +96,7 @@ func (r *run) round(ctx context.Context) (outcome plan.Outcome, done bool) {
 	if missing := r.lock.missing(r.seen.world); len(missing) > 0 && outcome.MayChange() {
 		return r.takeLock(ctx, missing)
 	}
-	if outcome.Needs != nil {
-		r.seen.takeInventories(ctx, outcome.Needs)
-		outcome = r.decide(r.seen.world)
-	}
-	if len(outcome.Refusals) > 0 {
+	if outcome = r.seen.complete(ctx, r.decide, outcome); len(outcome.Refusals) > 0 {
 		// Nodes are observed a moment apart, so a refusal has to be seen twice.
 		r.doubted = !r.doubted
 		return outcome, !r.doubted || !sleep(ctx, time.Second)
@@ -144,90 +140,6 @@ func (r *run) wait(ctx context.Context, wait plan.Wait) (plan.Outcome, bool) {
 	}
 	r.waiting.backoff.Wait(ctx)
 	return plan.Outcome{}, false
-}
-
-const maxAttempts = 5
-
-// attempts is the history of one step.
-type attempts struct {
-	step    plan.Step
-	count   int
-	failure error
-	// rested means that a pause has passed since the last try.
-	rested  bool
-	backoff Backoff
-}
-
-// attempt runs a step. It returns findings when trying again is of no use,
-// whatever the step reported.
-func (r *run) attempt(ctx context.Context, step plan.Step) []plan.Finding {
-	r.waiting = waiting{}
-	key := fmt.Sprintf("%T %v", step, step)
-	// Its journal holds pointers.
-	if record, isRecord := step.(plan.Record); isRecord {
-		key = record.Journal.Encode()
-	}
-	tries := cmp.Or(r.attempts[key], &attempts{step: step, rested: true})
-	r.attempts[key], r.last = tries, tries
-	switch {
-	// A step is repeated only if a fresh look, after a pause, still calls for it.
-	case !tries.rested:
-		for range 1 << tries.count {
-			tries.rested = tries.backoff.Wait(ctx)
-		}
-		return nil
-	case tries.count == maxAttempts:
-		return []plan.Finding{r.gaveUp(ctx, tries)}
-	}
-
-	r.progress(step.Describe())
-	tries.count, tries.rested = tries.count+1, false
-	var guard refusal
-	switch tries.failure = r.execute(ctx, step); {
-	case tries.failure == nil:
-		r.done(step)
-	case errors.As(tries.failure, &guard):
-		return []plan.Finding{plan.Finding(guard)}
-	case broker.IsPermanent(tries.failure):
-		return []plan.Finding{r.gaveUp(ctx, tries)}
-	default:
-		r.progress(fmt.Sprintf("%s: %v", step.Describe(), tries.failure))
-	}
-	return nil
-}
-
-// refusal is a step's own guard saying no.
-type refusal plan.Finding
-
-func (r refusal) Error() string { return r.Detail }
-
-func (r *run) gaveUp(ctx context.Context, tries *attempts) plan.Finding {
-	what := fmt.Sprintf("ran %d times, and the nodes do not show its effect.", tries.count)
-	if tries.failure != nil {
-		what = fmt.Sprintf("failed: %v", tries.failure)
-	}
-	return plan.Found(plan.StepFailed, "", "The step %q %s\n%sThe next apply goes on from here.", tries.step.Describe(), what, r.bootLogs(ctx, tries.step))
-}
-
-// bootLogs quotes the nodes that a step was to start, and that do not run.
-func (r *run) bootLogs(ctx context.Context, step plan.Step) (text string) {
-	var started Names
-	switch s := step.(type) {
-	case plan.Start:
-		started = s.Nodes
-	case plan.Join:
-		started = Names{s.Node}
-	case plan.Restart:
-		started = Names{s.Node}
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), slowLimit)
-	defer cancel()
-	for _, name := range started.Where(r.seen.world.In(broker.Down, broker.Stopped)) {
-		if log := r.seen.access[name].BootLog(ctx); log != "" {
-			text += fmt.Sprintf("The log of %s says:\n%s\n", name, log)
-		}
-	}
-	return text
 }
 
 func (r *run) interruption(ctx context.Context) plan.Finding {

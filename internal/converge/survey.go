@@ -91,14 +91,22 @@ func (s survey) takeInventories(ctx context.Context, request plan.Request) {
 	}))
 }
 
-// decide plans, with inventories if the plan asks for them. They are for this plan
-// alone, since another goal may have other anchors.
+// decide plans, with inventories if the plan asks for them.
 func (s survey) decide(ctx context.Context, decide planner) plan.Outcome {
-	outcome := decide(s.world)
+	return s.complete(ctx, decide, decide(s.world))
+}
+
+// complete makes a plan again if it needs inventories. They are for this plan
+// alone, since another goal may have other anchors.
+func (s survey) complete(ctx context.Context, decide planner, outcome plan.Outcome) plan.Outcome {
 	if outcome.Needs == nil {
 		return outcome
 	}
 	s.world = maps.Clone(s.world)
 	s.takeInventories(ctx, outcome.Needs)
-	return decide(s.world)
+	if outcome = decide(s.world); outcome.Needs != nil {
+		outcome.Refusals = []plan.Finding{plan.Found(plan.UnsafeStep, "", "The plan needs the queues of a node that it did not ask for, so "+
+			"nothing was run. This is a fault in the provider: please report it.")}
+	}
+	return outcome
 }

@@ -10,8 +10,8 @@ import (
 
 const consentSettings = "allow_data_loss_on, or allow_data_loss on a membership"
 
-// leaversToWake returns those on their way up or down, and those whose vote or
-// only replica is needed to move a queue off them.
+// leaversToWake returns those on their way up or down, those whose vote or only
+// replica is needed to move a queue off them, and those that may hold a plugin's data.
 func (p *planner) leaversToWake() Names {
 	groups := p.groups()
 	if p.view.Store == broker.Mnesia {
@@ -22,6 +22,7 @@ func (p *planner) leaversToWake() Names {
 			givenUp := g.queue != nil && len(g.members.Without(p.goal.Consent.Where(p.leavers.Has)...)) == 0
 			return g.members.Has(name) && !g.online.IsMajorityOf(g.members) && !givenUp
 		})
+		needed = needed || len(p.unreadPlugins(name)) > 0 && !p.goal.Consent.Has(name)
 		return p.world.In(broker.Starting, broker.Booting, broker.Stopping)(name) || needed && (p.up.Has(name) || p.world.startable(name))
 	})
 }
@@ -68,7 +69,7 @@ func (p *planner) checkDepartures() {
 		case len(items) > 0:
 			p.refuse(p.soleHome(name, items))
 		// An apply may come after Terraform has destroyed the machine, and its plan has checked this.
-		case len(plugins) > 0 && p.mode == Preview:
+		case len(plugins) > 0 && p.mode == Preview && !p.waking.Has(name):
 			p.refuse(Found(CannotCheck, name, "%s", p.describeUnread(name, plugins)))
 		}
 	}

@@ -33,11 +33,13 @@ func (p *planner) planMaintenance() {
 	}
 }
 
-// dependents lists the groups that need a node, given which others can serve.
+// dependents lists the groups that need a node, given which others can serve and
+// which members will have left by then.
 // A group of one or two can never spare a replica, so it only has to be whole.
-func (c *cluster) dependents(name Name, available func(group) Names) []string {
+func (c *cluster) dependents(name Name, left Names, available func(group) Names) []string {
 	var items []string
 	for _, g := range c.groups() {
+		g.members = g.members.Without(left...)
 		others := available(g).Without(name).Where(g.members.Has)
 		// Draining has already stopped the node's replicas of quorum queues.
 		stopped := g.queue != nil && g.queue.Kind == broker.Quorum && c.drained(name)
@@ -55,7 +57,7 @@ func (p *planner) checkCanSpare(name Name, alsoAway Names) {
 		return !p.inMaintenance(other) && (p.world.Phase(other) != broker.Unreachable || p.goal.replacing().Has(other))
 	})
 	expected := p.working().With(returning...).Without(alsoAway...)
-	if items := p.dependents(name, func(group) Names { return expected }); len(items) > 0 {
+	if items := p.dependents(name, p.leavers.Without(p.skipped...), func(group) Names { return expected }); len(items) > 0 {
 		p.refuse(Found(CannotSpare, name, "Without %s, these would have no majority:%sBring the other nodes back first.", name, Bullets(items)))
 	} else if pausing := where(p.groups(), func(g group) bool {
 		return g.members.Has(name) && len(g.members) <= 2 && (g.queue != nil || p.view.Store == broker.Khepri)
@@ -67,7 +69,7 @@ func (p *planner) checkCanSpare(name Name, alsoAway Names) {
 
 // planOnceSpared plans a step that takes a node away, or the wait until it can go.
 func (p *planner) planOnceSpared(name Name, restarts bool, step Step) {
-	items, patience := p.dependents(name, func(g group) Names { return g.serving }), UntilTimeout
+	items, patience := p.dependents(name, nil, func(g group) Names { return g.serving }), UntilTimeout
 	if unsafe := p.unsafeWithout(name, restarts); len(unsafe) > 0 && !p.goal.Consent.Has(name) {
 		items, patience = append(items, unsafe...), Patience
 	}

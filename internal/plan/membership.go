@@ -33,7 +33,7 @@ func (p *planner) checkMembership() {
 	if !p.changesMembership() {
 		return
 	}
-	p.schedule(DoForget, p.leavers.Where(p.members.Has)...)
+	p.schedule(DoForget, p.leavers.Where(func(name Name) bool { return p.members.Has(name) || p.isListed(name) })...)
 	p.checkUnlisted()
 	p.waking = p.leaversToWake()
 	p.checkOutsiders()
