@@ -86,6 +86,15 @@ func (n *Node) createArgs() []string {
 		args = append(args, "--cap-add", "NET_ADMIN", "--volume", cachePath("conda")+":"+cachePath("conda")+":ro")
 	}
 
+	for _, path := range n.spec.Disks {
+		args = append(args, "--mount", "type=volume,target="+path)
+	}
+	for path, size := range n.spec.Tmpfs {
+		args = append(args, "--tmpfs", path+":size="+size)
+	}
+	if n.spec.AutoRemove {
+		args = append(args, "--rm")
+	}
 	if n.spec.Systemd {
 		args = append(args, "--cap-add", "SYS_ADMIN", "--tmpfs", "/run", "--tmpfs", "/run/lock")
 	}

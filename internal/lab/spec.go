@@ -38,6 +38,12 @@ type Spec struct {
 	// Files maps absolute paths to contents. One that starts with #! is executable.
 	Files   map[string]string
 	Plugins []string
+	// Disks are paths that each get a volume of their own.
+	Disks []string
+	// Tmpfs maps paths to the size of a disk in memory, such as 16m.
+	Tmpfs map[string]string
+	// AutoRemove has the engine delete the container when it stops.
+	AutoRemove bool
 	// Systemd runs the services of a Package machine, which is slower to boot.
 	Systemd bool
 	// Stopped leaves the server, or for Official the container, never started.
