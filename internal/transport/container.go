@@ -1,18 +1,22 @@
 package transport
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"terraform-provider-rabbitmq/internal/broker"
 
 	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 )
@@ -38,8 +42,9 @@ type Container struct {
 
 // ContainerState is what the engine knows about a container.
 type ContainerState struct {
-	Running bool     // false while restarting, true while paused
-	Volumes []string // mount destinations that outlast a stop, so not tmpfs
+	Running    bool     // false while restarting, true while paused
+	Volumes    []string // mount destinations that outlast a stop, so not tmpfs
+	AutoRemove bool     // the engine deletes the container when it stops
 }
 
 // Container returns a runner for the container with the given name or ID,
@@ -56,7 +61,7 @@ func (c *Container) State(ctx context.Context) (ContainerState, error) {
 	if err != nil {
 		return ContainerState{}, c.describe(err)
 	}
-	state := ContainerState{Running: info.State.Running && !info.State.Restarting}
+	state := ContainerState{Running: info.State.Running && !info.State.Restarting, AutoRemove: info.HostConfig.AutoRemove}
 	for _, mount := range info.Mounts {
 		if mount.Type != "tmpfs" {
 			state.Volumes = append(state.Volumes, mount.Destination)
@@ -81,6 +86,31 @@ func (c *Container) Stop(ctx context.Context) error {
 		_, err = engine.ContainerStop(ctx, c.name, client.ContainerStopOptions{Timeout: new(stopSeconds)})
 	}
 	return c.describe(err)
+}
+
+// Logs returns the last lines that the container printed, on either stream.
+func (c *Container) Logs(ctx context.Context, lines int) ([]byte, error) {
+	info, err := c.inspect(ctx)
+	if err != nil {
+		return nil, c.describe(err)
+	}
+	engine, err := c.engine()
+	if err != nil {
+		return nil, c.describe(err)
+	}
+	stream, err := engine.ContainerLogs(ctx, c.name, client.ContainerLogsOptions{ShowStdout: true, ShowStderr: true, Tail: strconv.Itoa(lines)})
+	if err != nil {
+		return nil, c.describe(err)
+	}
+	defer stream.Close()
+	var text bytes.Buffer
+	// A terminal has one stream, which the engine sends without frames.
+	if limited := io.LimitReader(stream, MaxOutput); info.Config.Tty {
+		_, err = text.ReadFrom(limited)
+	} else {
+		_, err = stdcopy.StdCopy(&text, &text, limited)
+	}
+	return text.Bytes(), c.describe(err)
 }
 
 func (c *Container) inspect(ctx context.Context) (container.InspectResponse, error) {
