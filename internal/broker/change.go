@@ -13,7 +13,7 @@ type Erasure struct {
 // Removal is one member that leaves.
 type Removal struct {
 	Leaver NodeName `json:"leaver"`
-	// Consent gives up the queues that live on the leaver alone.
+	// Consent gives up the queues and other data that live on the leaver alone.
 	Consent bool `json:"consent"`
 	// AlsoLost are other members whose data is gone or given up.
 	AlsoLost Names `json:"also_lost"`

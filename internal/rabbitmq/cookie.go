@@ -8,6 +8,7 @@ import (
 
 // StageCookie puts cookie beside the node's cookie file. Nothing uses it yet.
 func (n *Node) StageCookie(ctx context.Context, cookie broker.Cookie) error {
+	n.secrets.add(cookie.Reveal())
 	_, err := n.runHost(ctx, cookie.Reveal(), "stage_cookie")
 	return err
 }
@@ -18,11 +19,12 @@ var switchProgram = compose("lib/job", "operations/switch_cookie")
 // SwitchCookie makes cookie, which is staged beside file, the VM's own. Until
 // InstallCookie, it is the staged file that lets the next run in.
 func (n *Node) SwitchCookie(ctx context.Context, file broker.CookieFile, cookie broker.Cookie) error {
+	n.secrets.add(cookie.Reveal())
 	_, err := evaluate[ignored](ctx, n, switchProgram, struct {
 		Staged string `json:"staged"`
 	}{file.Path + ".new"})
 	if err == nil {
-		n.setRoute(route{n.currentRoute().carrier, cookie})
+		n.setRoute(route{carrier: n.currentRoute().carrier, cookie: cookie})
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"terraform-provider-rabbitmq/internal/broker"
@@ -34,12 +35,14 @@ type Install struct {
 // User is the account that the service runs as.
 func (i Install) User() string { return cmp.Or(i.ServiceUser, "rabbitmq") }
 
-// hostOutput is what host.sh printed. It can hold cookies, so only excerpt
-// belongs in a message.
+// hostOutput is what host.sh printed. It can hold cookies, so only what
+// secrets has redacted belongs in a message.
 type hostOutput struct {
 	facts map[string][]string
 	// rest is the carrier's own output.
 	rest []byte
+	// beside means that the node's container is stopped, and another ran the script.
+	beside bool
 }
 
 var factLine = regexp.MustCompile(`^@([a-z_]+)=(.*)$`)
@@ -74,20 +77,28 @@ func (o hostOutput) cookieFile() broker.CookieFile {
 	}
 }
 
+// rewrittenCookie is what the node's next container will find in its cookie file.
+func (o hostOutput) rewrittenCookie() *broker.CookieOverride {
+	if o.fact("rewritten_from") == "" {
+		return nil
+	}
+	return &broker.CookieOverride{Source: o.fact("rewritten_from"), Cookie: o.cookie("rewritten_cookie")}
+}
+
 var privateMode = regexp.MustCompile(`^-r..------`)
 
-func excerpt(output []byte) string {
-	// erl_call prints the whole program when it loses the VM.
-	output, _, _ = bytes.Cut(output, []byte(": Args = "))
-	text := strings.Join(strings.Fields(string(replyChunk.ReplaceAll(output, nil))), " ")
-	return strings.ToValidUTF8(text[:min(len(text), 300)], "?")
+// cookieTexts are the cookies in the output, valid or not.
+func (o hostOutput) cookieTexts() []string {
+	return slices.Concat(o.facts["cookie"], o.facts["staged"], o.facts["env_cookie"], o.facts["other_cookie"], o.facts["rewritten_cookie"])
 }
 
 // runHost runs one verb of host.sh on the node's machine.
-func (n *Node) runHost(ctx context.Context, stdin, verb string, args ...string) (hostOutput, error) {
+func (n *Node) runHost(ctx context.Context, stdin, verb string, args ...string) (output hostOutput, err error) {
+	defer func() { err = n.secrets.redactError(err) }()
 	if n.runner == nil {
 		return hostOutput{}, errors.New("its machine cannot be reached")
 	}
+	container, contained := n.runner.(*transport.Container)
 	var argv []string
 	if len(n.install.Env) > 0 {
 		argv = []string{"env"}
@@ -96,17 +107,17 @@ func (n *Node) runHost(ctx context.Context, stdin, verb string, args ...string) 
 		argv = append(argv, name+"="+n.install.Env[name])
 	}
 	argv = append(argv, "/bin/sh", "-c", hostScript, "terraform-provider-rabbitmq", verb, string(n.name),
-		n.install.CLIDir, n.install.CookiePath, n.install.DataDir, n.install.User())
+		n.install.CLIDir, n.install.CookiePath, n.install.DataDir, n.install.User(), strconv.FormatBool(contained))
 	argv = append(argv, args...)
 
 	result, err := n.runner.Run(ctx, argv, []byte(stdin))
-	if container, ok := n.runner.(*transport.Container); ok && errors.Is(err, transport.ErrContainerStopped) {
+	if contained && errors.Is(err, transport.ErrContainerStopped) {
 		return n.runBeside(ctx, container, argv, stdin)
 	}
 	if err != nil {
 		return hostOutput{}, err
 	}
-	return checkHostOutput(result)
+	return n.readResult(result)
 }
 
 // runBeside reaches the files of a stopped container. Only those on its
@@ -120,7 +131,8 @@ func (n *Node) runBeside(ctx context.Context, container *transport.Container, ar
 	if err != nil {
 		return hostOutput{}, err
 	}
-	output, err := checkHostOutput(result)
+	output, err := n.readResult(result)
+	output.beside = true
 	onVolume := func(path string) bool {
 		return slices.ContainsFunc(state.Volumes, func(volume string) bool { return strings.HasPrefix(path+"/", volume+"/") })
 	}
@@ -133,8 +145,9 @@ func (n *Node) runBeside(ctx context.Context, container *transport.Container, ar
 	return output, err
 }
 
-func checkHostOutput(result transport.Result) (hostOutput, error) {
+func (n *Node) readResult(result transport.Result) (hostOutput, error) {
 	output := parseHostOutput(result.Stdout)
+	n.secrets.add(output.cookieTexts()...)
 	switch {
 	case output.fact("fatal") != "":
 		return output, broker.Permanent(errors.New(output.fact("fatal")))
@@ -143,7 +156,7 @@ func checkHostOutput(result transport.Result) (hostOutput, error) {
 	case output.fact("failed") != "":
 		return output, errors.New(output.fact("failed"))
 	case output.fact("end") == "":
-		return output, fmt.Errorf("the command ended early with status %d: %s", result.ExitCode, excerpt(append(result.Stderr, output.rest...)))
+		return output, fmt.Errorf("the command ended early with status %d: %s", result.ExitCode, n.secrets.excerpt(string(result.Stderr)+string(output.rest)))
 	}
 	return output, nil
 }

@@ -1,7 +1,7 @@
 # Runs on a node's machine, under any POSIX sh. Names and paths arrive as
 # arguments and secrets on stdin. Facts leave as lines of "@name=value".
-verb=$1 node=$2 cli_dir=$3 cookie=$4 data_dir=$5 user=$6
-shift 6
+verb=$1 node=$2 cli_dir=$3 cookie=$4 data_dir=$5 user=$6 contained=$7
+shift 7
 umask 077
 cd / || exit
 export LC_ALL=C.UTF-8
@@ -45,11 +45,50 @@ setting() {
 }
 find_data_dir() {
 	data_dir=${data_dir:-${RABBITMQ_MNESIA_DIR:-$(setting MNESIA_DIR)}}
-	[ -n "$data_dir" ] && return
+	[ -n "$data_dir" ] || find_base
+	data_dir=${data_dir:-$base/$node}
+}
+find_base() {
 	base=${RABBITMQ_MNESIA_BASE:-$(setting MNESIA_BASE)}
 	[ -z "$base" ] && [ -d "${ctl%/*}/../var/lib/rabbitmq" ] && base=${ctl%/*}/../var/lib/rabbitmq/mnesia
-	data_dir=${base:-/var/lib/rabbitmq/mnesia}/$node
+	base=${base:-/var/lib/rabbitmq/mnesia}
 }
+
+# Prints the directories that settings give to Raft and to streams. Nodes can
+# share Raft's, in which each has one of its own.
+other_directories() {
+	quorum=${RABBITMQ_QUORUM_DIR:-$(setting QUORUM_DIR)}
+	printf '%s\n' "${quorum:+$quorum/$node}" "${RABBITMQ_STREAM_DIR:-$(setting STREAM_DIR)}"
+	etc=/etc/rabbitmq
+	[ -d "${ctl%/*}/../etc/rabbitmq" ] && etc=${ctl%/*}/../etc/rabbitmq
+	config=${RABBITMQ_CONFIG_FILE:-$(setting CONFIG_FILE)}
+	advanced=${RABBITMQ_ADVANCED_CONFIG_FILE:-$(setting ADVANCED_CONFIG_FILE)}
+	config=${config:-$etc/rabbitmq}
+	cat "${config%.conf}.conf" "$etc"/conf.d/*.conf 2>/dev/null |
+		sed -n -e "s|^ *raft\.data_dir *= *\(/[^#]*[^#[:space:]]\).*|\1/$node|p" -e 's|^ *stream\.data_dir *= *\(/[^#]*[^#[:space:]]\).*|\1|p'
+	cat "${config%.config}.config" "${advanced:-$etc/advanced.config}" 2>/dev/null | sed 's/%.*//' | tr -d '\n' | tr '{' '\n' |
+		sed -n 's|^ *\(wal_\)\{0,1\}data_dir *, *"\(/[^"]*\)".*|\2|p'
+}
+
+# The same rule as HasData in data_dir.erl: files count, and so does what cannot
+# be read. Empty directories, such as mount points, lost+found and copies do not.
+has_data() {
+	[ -e "$data_dir" ] &&
+		[ -n "$(find -L "$data_dir/." \( -name lost+found -o -name '*.aside-*' \) -prune -o ! -type d -print 2>&1 | head -n 1)" ]
+}
+
+# Reports the directories with data that a container loses when it stops.
+describe_container() {
+	grep -q -e rabbitmq-server -e beam /proc/1/cmdline && fact main_process yes
+	# Most containers have no tmpfs beyond the engine's own, and so are quickly done.
+	case $data_dir in /dev/*) ;; *) grep -v -E '^[^ ]* /(dev|proc|sys)[ /]' /proc/self/mounts | grep -q -E ' (tmp|ram)fs ' || return ;; esac
+	{
+		printf '%s\n' "$data_dir" "$data_dir/quorum" "$data_dir/stream" "$data_dir/msg_stores" "$data_dir/coordination"
+		other_directories
+	} | while IFS= read -r dir; do
+		[ -d "$dir" ] && case $(stat -f -c %T "$dir") in tmpfs | ramfs) fact in_memory "$dir" ;; esac
+	done
+} 2>/dev/null
 
 find_port() {
 	port='' others=''
@@ -65,8 +104,7 @@ print_lines() {
 	while IFS= read -r line || [ -n "$line" ]; do fact "$1" "$line"; done <"$2"
 }
 
-describe_host() {
-	fact hostname "$(uname -n)"
+describe_cookies() {
 	fact cookie_path "$cookie"
 	fact service_uid "$uid"
 	[ -d "${cookie%/*}" ] && [ ! -x "${cookie%/*}" ] && fatal "user $(id -un) cannot enter ${cookie%/*}"
@@ -78,10 +116,28 @@ describe_host() {
 	fi
 	[ -f "$staged" ] && print_lines staged "$staged"
 	[ -n "$RABBITMQ_ERLANG_COOKIE" ] && fact env_cookie "$RABBITMQ_ERLANG_COOKIE"
+	# Bitnami's image and the Cluster Operator write the file of each new container.
+	if [ -f "$RABBITMQ_ERL_COOKIE_FILE" ] && [ -r "$RABBITMQ_ERL_COOKIE_FILE" ]; then
+		fact rewritten_from RABBITMQ_ERL_COOKIE_FILE
+		print_lines rewritten_cookie "$RABBITMQ_ERL_COOKIE_FILE"
+	elif [ -n "$RABBITMQ_ERL_COOKIE" ]; then
+		fact rewritten_from RABBITMQ_ERL_COOKIE
+		fact rewritten_cookie "$RABBITMQ_ERL_COOKIE"
+	elif [ "$RABBITMQ_ENABLED_PLUGINS_FILE" = /operator/enabled_plugins ] && [ -f "$cookie" ]; then
+		# Only the init container can read the Secret, and the file is its copy.
+		fact rewritten_from "the Cluster Operator's erlang-cookie Secret"
+		print_lines rewritten_cookie "$cookie"
+	fi
+}
+
+describe_host() {
+	fact hostname "$(uname -n)"
+	describe_cookies
 	{ [ -d /run/systemd/system ] || [ -x /etc/init.d/rabbitmq-server ]; } && fact service yes
 
 	find_data_dir
 	fact data_dir "$data_dir"
+	[ "$contained" = false ] || describe_container
 	for dir in "${data_dir%/*}"/*@*; do
 		case $dir in
 		"$data_dir" | *.aside-* | *-plugins-expand) ;;
@@ -93,25 +149,33 @@ describe_host() {
 		return
 	fi
 	for name in $others; do fact other_vm "$name"; done
-	[ -n "$(ls -A "$data_dir" 2>/dev/null)" ] && fact has_data yes
+	has_data && fact has_data yes
 	[ -f "$data_dir/cluster_nodes.config" ] && print_lines remembered "$data_dir/cluster_nodes.config"
-	# A VM has read its cookie some seconds before it registers with epmd.
-	for process in $(broker_processes); do
-		[ -z "$others" ] && [ -n "$(find "$process" -maxdepth 0 -mmin -1 2>/dev/null)" ] && fact vm starting
-	done
+	is_starting && fact vm starting
 }
 
+# A VM has read its cookie some seconds before it registers with epmd. Where
+# other nodes run, a process cannot be told from theirs.
+is_starting() {
+	[ -z "$port$others" ] || return 1
+	for process in $(broker_processes); do
+		[ -n "$(find "$process" -maxdepth 0 -mmin -1 2>/dev/null)" ] && return
+	done
+	return 1
+}
+
+# The start script counts too, since it runs a moment before the VM.
 broker_processes() {
-	for comm in $(grep -l '^beam' /proc/[0-9]*/comm 2>/dev/null); do
-		tr '\0' ' ' <"${comm%/*}/cmdline" | grep -q -- '-s rabbit boot' && echo "${comm%/*}"
+	grep -l -e '^beam' -e '^rabbitmq-server' /proc/[0-9]*/comm 2>/dev/null | while IFS= read -r comm; do
+		tr '\0' ' ' <"${comm%/*}/cmdline" | grep -q -e '-s rabbit boot' -e '^[^ ]*sh [^ ]*bin/rabbitmq-server' && echo "${comm%/*}"
 	done 2>/dev/null
 }
 
 print_overrides() {
 	for process in $(broker_processes); do
-		tr '\0' '\n' <"$process/cmdline" | sed -n '/^-setcookie$/{n;s/^/@other_cookie=/p;}'
-		tr '\0' '\n' <"$process/environ" | sed -n 's/^RABBITMQ_ERLANG_COOKIE=/@other_cookie=/p'
-	done 2>/dev/null
+		tr '\0' '\n' <"$process/cmdline" | sed -n '/^-setcookie$/{n;p;}'
+		tr '\0' '\n' <"$process/environ" | sed -n 's/^RABBITMQ_ERLANG_COOKIE=//p'
+	done 2>/dev/null | while IFS= read -r line; do fact other_cookie "$line"; done
 }
 
 # Both carriers read the cookie from HOME, and the CLI would make one there.
@@ -123,16 +187,17 @@ private_home() {
 	printf %s "$1" >"$scratch/.erlang.cookie"
 }
 
-# Stdin is a cookie, or an empty line for the file's, and then the program.
+# The cookie comes from "file", or from the first line of "stdin". The rest of
+# stdin is the program.
 call() {
-	carrier=$1 seconds=$2
-	IFS= read -r secret
+	carrier=$1 seconds=$2 source=$3 secret=''
+	[ "$source" = file ] || IFS= read -r secret
 	[ -n "$port" ] || return 0
 	if [ "$carrier" = erl_call ]; then
-		if [ -z "$secret" ] && [ "${cookie##*/}" = .erlang.cookie ]; then
+		if [ "$source" = file ] && [ "${cookie##*/}" = .erlang.cookie ]; then
 			export HOME="${cookie%/*}"
 		else
-			[ -n "$secret" ] || IFS= read -r secret <"$cookie"
+			[ "$source" = stdin ] || IFS= read -r secret <"$cookie"
 			private_home "$secret"
 		fi
 		erl_call -address "127.0.0.1:$port" -R -timeout "$seconds" -e 2>&1 || print_overrides
@@ -143,6 +208,7 @@ call() {
 	case ${node#*@} in *.*) mode=--longnames ;; *) mode='' ;; esac
 	unset RABBITMQ_ERLANG_COOKIE
 	export CTL="$ctl" CTL_NODE="$node" CTL_MODE="$mode" CTL_PATH="$PATH"
+	# shellcheck disable=SC2016 # The service user's shell expands these.
 	run='PATH=$CTL_PATH exec "$CTL" $CTL_MODE -n "$CTL_NODE" eval_file "$HOME/program.erl"'
 	if [ "$me" = "$uid" ]; then
 		sh -c "$run" 2>&1
@@ -168,15 +234,35 @@ install_cookie() {
 	mv -f "$staged" "$cookie" 2>/dev/null || [ ! -e "$staged" ] || fatal "cannot replace $cookie"
 }
 
+# Stdin is set_aside.sh. It runs as the service's user, who can plant links in
+# the data directory, and has to own what is made there.
 set_aside() {
-	[ -z "$port" ] || fatal "the node still runs"
+	if [ -n "$port" ] || is_starting; then fatal "the node still runs"; fi
 	find_data_dir
-	real=$(readlink -f "$data_dir")
-	[ -d "$real" ] || fatal "no data directory at $data_dir: set data_dir"
-	mv "$real" "$real$1" && mkdir -m 750 "$real" && chown -h "$uid:$gid" "$real" || fatal "cannot move $real aside"
-	[ -f "$data_dir-feature_flags" ] && mv "$data_dir-feature_flags" "$data_dir-feature_flags$1"
-	fact aside "$real$1"
+	find_base
+	flags=${RABBITMQ_FEATURE_FLAGS_FILE:-$(setting FEATURE_FLAGS_FILE)}
+	[ -f "$data_dir-feature_flags" ] && flags=${flags:-$data_dir-feature_flags}
+	set -- -s move join "$1" "${flags:-$base/$node-feature_flags}" "$data_dir"
+	while IFS= read -r dir; do set -- "$@" "$dir"; done <<-END
+		$(other_directories)
+	END
+	if [ "$me" = "$uid" ]; then
+		sh "$@"
+	else
+		su -m -s /bin/sh -- "$user" "$@"
+	fi || fatal "user $(id -un) cannot move the data as user $user"
 }
+
+print_logs() {
+	logs=${RABBITMQ_LOG_BASE:-$(setting LOG_BASE)}
+	[ -z "$logs" ] && [ -d "${ctl%/*}/../var/log/rabbitmq" ] && logs=${ctl%/*}/../var/log/rabbitmq
+	logs=${logs:-/var/log/rabbitmq}
+	for file in "${RABBITMQ_LOGS:-$(setting LOGS)}" "$logs/$node.log" "$logs/startup_err" "$logs/startup_log" \
+		"$logs/rabbitmq-server.error.log" "$logs/rabbitmq-server.log"; do
+		[ -f "$file" ] && tail -n "$1" "$file" && printf '\n%s\n' "$2"
+	done
+	[ -d /run/systemd/system ] && journalctl --unit rabbitmq-server --lines "$1" --output cat --no-pager
+} 2>/dev/null
 
 # An init script returns only after a boot that may be waiting for other nodes,
 # so the command runs on while this returns as soon as the VM is there.
@@ -205,23 +291,25 @@ control_service() {
 			wait "$command" || break
 			command=''
 		fi
-		[ "$action" = stop ] && [ -z "$port$command" ] && return
+		[ "$action" = stop ] && [ -z "$port$command" ] && ! is_starting && return
 		sleep 0.1
 		tries=$((tries - 1))
 	done
 	find_port
-	[ "$action" = stop ] && [ -z "$port" ] && return
+	[ "$action" = stop ] && [ -z "$port" ] && ! is_starting && return
+	[ -s "$log" ] || echo "its command printed nothing" >"$log"
 	fact failed "the service did not $action: $(tail -n 5 "$log" | tr '\n' ' ')"
 }
 
 find_port
 case $verb in
 observe) describe_host; call "$@" ;;
+describe) describe_host ;;
 call) call "$@" ;;
 stage_cookie) stage_cookie ;;
 install_cookie) install_cookie ;;
 set_aside) set_aside "$1" ;;
-log) tail -n 200 "${RABBITMQ_LOG_BASE:-/var/log/rabbitmq}/$node.log" ;;
+logs) print_logs "$@"; describe_cookies; print_overrides ;;
 service) control_service "$@" ;;
 esac
 fact end yes

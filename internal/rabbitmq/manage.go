@@ -8,17 +8,21 @@ import (
 	"terraform-provider-rabbitmq/internal/broker"
 )
 
-// operation is a case of erlang/manage.erl.
+// operation is a case of operations/manage.erl.
 type operation string
 
 var manageProgram = composeJob("operations/manage")
 
 func (n *Node) manage(ctx context.Context, op operation, value string) error {
+	limit := jobLimit
+	if op == "rebalance" {
+		limit = longJobLimit
+	}
 	_, err := evaluate[ignored](ctx, n, manageProgram, struct {
 		job
 		Operation operation `json:"operation"`
 		Value     string    `json:"value"`
-	}{job{string(op)}, op, value})
+	}{newJob(string(op), limit), op, value})
 	return err
 }
 
@@ -26,7 +30,7 @@ var drainProgram = composeJob("lib/queues", "operations/drain")
 
 // Drain puts the node into maintenance mode.
 func (n *Node) Drain(ctx context.Context) error {
-	_, err := evaluate[ignored](ctx, n, drainProgram, job{"drain"})
+	_, err := evaluate[ignored](ctx, n, drainProgram, newJob("drain", jobLimit))
 	return err
 }
 
@@ -36,7 +40,7 @@ func (n *Node) Revive(ctx context.Context) error { return n.manage(ctx, "revive"
 // Rebalance spreads queue leaders over the cluster.
 func (n *Node) Rebalance(ctx context.Context) error { return n.manage(ctx, "rebalance", "") }
 
-var enableFlagProgram = composeJob("operations/enable_flag")
+var enableFlagProgram = composeJob("lib/remote", "operations/enable_flag")
 
 // EnableFlag enables a feature flag on the whole cluster, for good. Only the
 // consented members may lose data to it.
@@ -45,7 +49,8 @@ func (n *Node) EnableFlag(ctx context.Context, flag string, consented broker.Nam
 		job
 		Flag      string       `json:"flag"`
 		Consented broker.Names `json:"consented"`
-	}{job{"enable_feature_flag"}, flag, consented})
+		LocalData string       `json:"local_data"`
+	}{newJob("enable_feature_flag", longJobLimit), flag, consented, localDataProgram.remote()})
 	return err
 }
 
@@ -61,6 +66,9 @@ func (n *Node) SetJournal(ctx context.Context, journal string) error {
 
 // SetClaims notes in the cluster which membership resource answers for each node.
 func (n *Node) SetClaims(ctx context.Context, claims map[broker.NodeName]string) error {
+	if len(claims) == 0 {
+		return n.manage(ctx, "set_claims", "")
+	}
 	encoded, err := json.Marshal(claims)
 	if err != nil {
 		return err

@@ -2,41 +2,47 @@ package rabbitmq
 
 import (
 	"context"
-	"encoding/json"
+	"encoding/base64"
+	"fmt"
+	"strings"
 	"time"
 
 	"terraform-provider-rabbitmq/internal/broker"
 )
 
-// job labels an operation for those who find it still running.
-type job struct {
-	Label string `json:"label"`
-}
+// These programs run on the node that a job looks at or stops.
+var (
+	suspendProgram   = compose("lib/clients", "operations/suspend")
+	localDataProgram = compose("lib/local_data", "operations/local_data")
+)
 
-// ignored is a result that only says that the program ended.
-type ignored = json.RawMessage
-
-func asideSuffix() string { return ".aside-" + time.Now().UTC().Format("20060102T150405.000Z") }
-
-var eraseProgram = composeJob("lib/set_aside", "operations/erase")
+var eraseProgram = composeJob("lib/remote", "lib/set_aside", "lib/suspend", "operations/erase")
 
 // Erase stops the application on nodes that n is connected to, itself
 // included, moves their data aside and returns where to.
 func (n *Node) Erase(ctx context.Context, erasure broker.Erasure) (map[broker.NodeName]string, error) {
-	erasure.Judged = append([]broker.Definition{}, erasure.Judged...)
-	inventory, err := bind(inventoryProgram, n.name, n.install, broker.InventoryScope{Definitions: true})
-	if err != nil {
-		return nil, err
+	// The job's processes share one string, where each would get its copy of a list.
+	judged := make([]string, len(erasure.Judged))
+	for i, definition := range erasure.Judged {
+		judged[i] = fmt.Sprintf("%s:%d", base64.StdEncoding.EncodeToString(definition.Label), definition.Digest)
 	}
-	return evaluate[map[broker.NodeName]string](ctx, n, eraseProgram, struct {
+	moved, err := evaluate[map[broker.NodeName]copies](ctx, n, eraseProgram, struct {
 		job
-		broker.Erasure
-		Suffix    string `json:"suffix"`
-		Inventory string `json:"inventory"`
-	}{job{"reset"}, erasure, asideSuffix(), inventory.returning()})
+		aside
+		Nodes     broker.Names `json:"nodes"`
+		Consented broker.Names `json:"consented"`
+		Judged    string       `json:"judged"`
+		Suspend   string       `json:"suspend"`
+		Inventory string       `json:"inventory"`
+	}{newJob("reset", jobLimit), newAside(), erasure.Nodes, erasure.Consented, strings.Join(judged, " "), suspendProgram.remote(), inventoryProgram.remote()})
+	places := map[broker.NodeName]string{}
+	for name, copies := range moved {
+		places[name] = copies.String()
+	}
+	return places, err
 }
 
-var joinProgram = composeJob("operations/join")
+var joinProgram = composeJob("lib/data_dir", "operations/join")
 
 // Join makes an erased node a member of through's cluster, and starts it.
 func (n *Node) Join(ctx context.Context, through broker.NodeName, ram bool) error {
@@ -44,20 +50,24 @@ func (n *Node) Join(ctx context.Context, through broker.NodeName, ram bool) erro
 		job
 		Through broker.NodeName `json:"through"`
 		RAM     bool            `json:"ram"`
-	}{job{"join_cluster"}, through, ram})
+		Suffix  string          `json:"suffix"`
+	}{newJob("join_cluster", jobLimit), through, ram, asideSuffix()})
 	return err
 }
 
-var removeProgram = composeJob("lib/queues", "lib/set_aside", "lib/redeclare", "operations/remove")
+var removeProgram = composeJob("lib/queues", "lib/remote", "lib/set_aside", "lib/suspend", "lib/redeclare", "operations/remove")
 
 // Remove runs on a member that stays. It returns where the leaver's data was
 // moved, which is nowhere if its VM does not run.
 func (n *Node) Remove(ctx context.Context, removal broker.Removal) (string, error) {
-	return evaluate[string](ctx, n, removeProgram, struct {
+	moved, err := evaluate[copies](ctx, n, removeProgram, struct {
 		job
 		broker.Removal
-		Suffix string `json:"suffix"`
-	}{job{"forget_cluster_node " + string(removal.Leaver)}, removal, asideSuffix()})
+		aside
+		Suspend   string `json:"suspend"`
+		LocalData string `json:"local_data"`
+	}{newJob("forget_cluster_node "+string(removal.Leaver), jobLimit), removal, newAside(), suspendProgram.remote(), localDataProgram.remote()})
+	return moved.String(), err
 }
 
 var replicasProgram = composeJob("lib/queues", "operations/replicas")
@@ -65,10 +75,16 @@ var replicasProgram = composeJob("lib/queues", "operations/replicas")
 // MoveReplicas makes at most one move for each queue, and returns why those
 // that failed did.
 func (n *Node) MoveReplicas(ctx context.Context, moves []broker.Move) (map[broker.QueueID]string, error) {
-	return evaluate[map[broker.QueueID]string](ctx, n, replicasProgram, struct {
+	// The program gives each batch of 32 moves 90 s.
+	limit := jobLimit + time.Duration(len(moves))*3*time.Second
+	failures, err := evaluate[map[broker.QueueID]string](ctx, n, replicasProgram, struct {
 		job
 		Moves []broker.Move `json:"moves"`
-	}{job{"a change of replicas"}, moves})
+	}{newJob("a change of replicas", limit), moves})
+	for queue, why := range failures {
+		failures[queue] = n.secrets.redact(why)
+	}
+	return failures, err
 }
 
 var coordinatorProgram = composeJob("operations/coordinator")
@@ -79,7 +95,7 @@ func (n *Node) ResizeCoordinator(ctx context.Context, nodes []broker.NodeName) e
 	_, err := evaluate[ignored](ctx, n, coordinatorProgram, struct {
 		job
 		Nodes []broker.NodeName `json:"nodes"`
-	}{job{"a change of the stream coordinator"}, nodes})
+	}{newJob("a change of the stream coordinator", jobLimit), nodes})
 	return err
 }
 
@@ -91,7 +107,7 @@ func (n *Node) Recover(ctx context.Context, recovery broker.Recovery) error {
 	_, err := evaluate[ignored](ctx, n, recoverProgram, struct {
 		job
 		broker.Recovery
-	}{job{"a forced recovery"}, recovery})
+	}{newJob("a forced recovery", jobLimit+time.Duration(len(recovery.Queues))*3*time.Second), recovery})
 	return err
 }
 
@@ -103,6 +119,6 @@ func (n *Node) Finish(ctx context.Context, journal string) error {
 	_, err := evaluate[ignored](ctx, n, finishProgram, struct {
 		job
 		Journal string `json:"journal"`
-	}{job{"the end of a change"}, journal})
+	}{newJob("the end of a change", jobLimit), journal})
 	return err
 }

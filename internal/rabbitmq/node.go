@@ -24,10 +24,12 @@ const (
 	ctlEval carrier = "rabbitmqctl"
 )
 
-// route is a way in to a node's VM. A zero cookie stands for the file's.
+// route is a way in to a node's VM.
 type route struct {
 	carrier carrier
-	cookie  broker.Cookie
+	// readsFile has the carrier use whatever the cookie file holds, and not cookie.
+	readsFile bool
+	cookie    broker.Cookie
 }
 
 // Node is one RabbitMQ node. It is safe for concurrent use.
@@ -36,7 +38,8 @@ type Node struct {
 	runner  transport.Runner
 	install Install
 	// peer carries the calls when there is no runner.
-	peer *Node
+	peer    *Node
+	secrets *secrets
 
 	mu    sync.Mutex
 	route route
@@ -44,13 +47,13 @@ type Node struct {
 
 // NewNode returns the node that runs on runner's machine. It connects lazily.
 func NewNode(name broker.NodeName, runner transport.Runner, install Install) *Node {
-	return &Node{name: name, runner: runner, install: install, route: route{carrier: erlCall}}
+	return &Node{name: name, runner: runner, install: install, secrets: &secrets{}, route: route{carrier: erlCall, readsFile: true}}
 }
 
 // Peer returns a node that n is connected to, reached through n. It can do
 // all that needs no shell.
 func (n *Node) Peer(name broker.NodeName) *Node {
-	return &Node{name: name, peer: n, install: n.install}
+	return &Node{name: name, peer: n, install: n.install, secrets: n.secrets}
 }
 
 func (n *Node) currentRoute() route {
@@ -76,7 +79,10 @@ func remaining(ctx context.Context) time.Duration {
 // carry runs source in the VM by one route. The carrier gives up soon after ctx.
 func (n *Node) carry(ctx context.Context, verb string, by route, source string) (hostOutput, error) {
 	seconds := strconv.Itoa(int(remaining(ctx).Seconds()) + 2)
-	return n.runHost(ctx, by.cookie.Reveal()+"\n"+source, verb, string(by.carrier), seconds)
+	if by.readsFile {
+		return n.runHost(ctx, source, verb, string(by.carrier), seconds, "file")
+	}
+	return n.runHost(ctx, by.cookie.Reveal()+"\n"+source, verb, string(by.carrier), seconds, "stdin")
 }
 
 type relayArgs struct {
@@ -98,8 +104,8 @@ func (n *Node) send(ctx context.Context, source string) ([]byte, error) {
 }
 
 // evaluate runs p in the node's VM.
-func evaluate[Result, Args any](ctx context.Context, n *Node, p program, args Args) (Result, error) {
-	var none Result
+func evaluate[Result, Args any](ctx context.Context, n *Node, p program, args Args) (none Result, err error) {
+	defer func() { err = n.secrets.redactError(err) }()
 	bound, err := bind(p, n.name, n.install, args)
 	if err != nil {
 		return none, err
@@ -111,11 +117,13 @@ func evaluate[Result, Args any](ctx context.Context, n *Node, p program, args Ar
 	reply, err := parseReply[Result](output)
 	switch {
 	case errors.Is(err, errNoReply):
-		return none, fmt.Errorf("%w: %s", err, excerpt(output))
+		return none, fmt.Errorf("%w: %s", err, n.secrets.excerpt(string(output)))
 	case err != nil:
 		return none, err
 	case reply.AnswersAs != "":
 		return none, broker.Permanent(fmt.Errorf("the node answers as %s", reply.AnswersAs))
+	case reply.Permanent:
+		return none, broker.Permanent(errors.New(strings.TrimSpace(reply.Error)))
 	case reply.Error != "":
 		return none, errors.New(strings.TrimSpace(reply.Error))
 	}

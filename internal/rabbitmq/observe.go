@@ -1,6 +1,7 @@
 package rabbitmq
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,7 @@ import (
 	"terraform-provider-rabbitmq/internal/transport"
 )
 
-var observeProgram = compose("operations/observe")
+var observeProgram = compose("lib/data_dir", "operations/observe")
 
 // Observe looks at the node and changes nothing. Hints are cookies to try when
 // the VM refuses those on its own machine.
@@ -24,7 +25,15 @@ func (n *Node) Observe(ctx context.Context, hints ...broker.Cookie) broker.Obser
 			return evaluate[broker.Observation](ctx, n, observeProgram, struct{}{})
 		}
 	}
+	for _, hint := range hints {
+		n.secrets.add(hint.Reveal())
+	}
 	seen, err := observe(ctx, hints)
+	err = n.secrets.redactError(err)
+	n.secrets.add(seen.LiveCookie.Reveal())
+	if seen.CookieOverride != nil {
+		n.secrets.add(seen.CookieOverride.Cookie.Reveal())
+	}
 	switch {
 	case err != nil && ctx.Err() != nil && !broker.IsPermanent(err):
 		return broker.Observation{Phase: broker.Unreachable, Problem: errors.New("no answer in time")}
@@ -53,6 +62,11 @@ func (n *Node) observeDirectly(ctx context.Context, hints []broker.Cookie) (brok
 			return broker.Observation{}, err
 		}
 		host = n.describeHost(output)
+		loss, err := n.lossAtStop(ctx, output)
+		if err != nil {
+			return broker.Observation{}, err
+		}
+		host.StopDeletes = loss != ""
 		if output.fact("vm") != "listening" {
 			return n.observeFiles(output, host), nil
 		}
@@ -68,12 +82,12 @@ func (n *Node) observeDirectly(ctx context.Context, hints []broker.Cookie) (brok
 		n.setRoute(routes[i])
 		return n.accept(reply, routes[i], output, host)
 	}
-	return broker.Observation{Phase: broker.LockedOut, Host: host, HasData: true, Problem: errors.New(excerpt(refusal))}, nil
+	return broker.Observation{Phase: broker.LockedOut, Host: host, HasData: true, Problem: errors.New(n.secrets.excerpt(string(refusal)))}, nil
 }
 
 // addRoutes adds the untried ways in, the quick ones first.
 func addRoutes(routes []route, output hostOutput, hints []broker.Cookie) []route {
-	cookies := []broker.Cookie{output.cookie("cookie"), output.cookie("env_cookie"), output.cookie("staged")}
+	cookies := []broker.Cookie{output.cookie("cookie"), output.cookie("env_cookie"), output.cookie("staged"), output.cookie("rewritten_cookie")}
 	for _, text := range output.facts["other_cookie"] {
 		cookie, _ := broker.ParseCookie(text)
 		cookies = append(cookies, cookie)
@@ -81,10 +95,10 @@ func addRoutes(routes []route, output hostOutput, hints []broker.Cookie) []route
 	for _, by := range []carrier{erlCall, ctlEval} {
 		for _, cookie := range append(cookies, hints...) {
 			tried := slices.ContainsFunc(routes, func(r route) bool {
-				return r.carrier == by && (r.cookie == cookie || r.cookie.IsZero() && cookie == cookies[0])
+				return r.carrier == by && (r.cookie == cookie || r.readsFile && cookie == cookies[0])
 			})
 			if !cookie.IsZero() && !tried {
-				routes = append(routes, route{by, cookie})
+				routes = append(routes, route{carrier: by, cookie: cookie})
 			}
 		}
 	}
@@ -100,6 +114,7 @@ func (n *Node) accept(reply document[broker.Observation], by route, output hostO
 	}
 	seen := *reply.Result
 	seen.Host = host
+	seen.CookieOverride = cmp.Or(seen.CookieOverride, output.rewrittenCookie())
 	// The CLI goes by the name, so it can end up on another machine.
 	short, _, _ := strings.Cut(output.fact("hostname"), ".")
 	if by.carrier == ctlEval && seen.Hostname != short {
@@ -128,6 +143,7 @@ func (n *Node) observeFiles(output hostOutput, host *broker.Host) broker.Observa
 	if output.fact("vm") == "starting" {
 		seen.Phase = broker.Starting
 	}
+	seen.CookieOverride = output.rewrittenCookie()
 	if cookie := output.cookie("env_cookie"); !cookie.IsZero() {
 		seen.CookieOverride = &broker.CookieOverride{Source: "RABBITMQ_ERLANG_COOKIE", Cookie: cookie}
 	}

@@ -115,8 +115,8 @@ func FuzzNamesStayOutOfErlang(f *testing.F) {
 	f.Add(`"), halt(), ("`)
 	f.Add("ü\\\n%")
 	f.Fuzz(func(t *testing.T, text string) {
-		plain, _ := bind(manageProgram, "a@b", Install{}, job{"x"})
-		bound, err := bind(manageProgram, broker.NodeName(text), Install{CLIDir: text, Env: map[string]string{text: text}}, job{text})
+		plain, _ := bind(manageProgram, "a@b", Install{}, job{Label: "x"})
+		bound, err := bind(manageProgram, broker.NodeName(text), Install{CLIDir: text, Env: map[string]string{text: text}}, job{Label: text})
 		if err != nil || argumentLiteral.ReplaceAllString(bound.printing(), "") != argumentLiteral.ReplaceAllString(plain.printing(), "") {
 			t.Fatalf("%q changes the source: %v", text, err)
 		}

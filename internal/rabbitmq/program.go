@@ -92,15 +92,15 @@ func (b bound) printing() string {
 	return fmt.Sprintf("%s,\n%s,\n%s.\n", b.arguments, prelude, strings.Replace(string(reply), "'PROGRAM'", string(b.program), 1))
 }
 
-// returning is the source whose value is the program's own.
-func (b bound) returning() string {
-	return fmt.Sprintf("%s,\n%s,\n%s.\n", b.arguments, prelude, b.program)
-}
+// remote is the source that lib/remote.erl runs on another node, with Args bound.
+func (p program) remote() string { return fmt.Sprintf("%s,\n%s.\n", prelude, p) }
 
 // document is a node's reply.
 type document[Result any] struct {
-	Result    *Result         `json:"result"`
-	Error     string          `json:"error"`
+	Result *Result `json:"result"`
+	Error  string  `json:"error"`
+	// Permanent marks an error that trying again cannot cure.
+	Permanent bool            `json:"permanent"`
 	AnswersAs broker.NodeName `json:"answers_as"`
 }
 

@@ -1,26 +1,45 @@
 %% Comes before every program that changes something.
 User = <<"terraform">>,
 
-%% A job outlives its caller, and observations show it until it ends.
-Job = fun(Work) ->
-    Label = Arg(label),
-    {Worker, Watch} = spawn_monitor(fun() ->
-        group_leader(whereis(init), self()),
-        put(label, Label),
-        exit(try
-            Known(fun() -> register(terraform_cluster_job, self()) end) =:= true
-                orelse Fail("an earlier command still runs on the node"),
-            {done, Work()}
-        catch Class:Why -> {raised, Class, Why}
-        end)
-    end),
+%% Has the job run Undo if it fails or is ended. The latest undo runs first.
+OnFailure = fun(Undo) -> terraform_cluster_job ! {on_failure, Undo} end,
+%% From here on, the way out of a failure is the next apply.
+CancelUndo = fun() -> terraform_cluster_job ! cancel_undo end,
+AwaitWorker = fun Await(Worker, Undos, Overdue) ->
     receive
-        {'DOWN', Watch, process, Worker, {done, Result}} -> Result;
-        {'DOWN', Watch, process, Worker, {raised, Class, Why}} -> erlang:raise(Class, Why, []);
-        {'DOWN', Watch, process, Worker, Why} -> exit(Why)
+        {on_failure, Undo} -> Await(Worker, [Undo | Undos], Overdue);
+        cancel_undo -> Await(Worker, [], Overdue);
+        deadline -> exit(Worker, kill), Await(Worker, Undos, true);
+        {'EXIT', Worker, {done, _} = Done} -> Done;
+        {'EXIT', Worker, Failure} ->
+            [Within(120000, Undo) || Undo <- Undos],
+            Overdue andalso Refuse([Arg(label), " did not finish within ", integer_to_list(Arg(seconds)),
+                                    " s, and was ended on the node. RABBITMQ_CLUSTER_JOB_TIMEOUT sets another limit"]),
+            Failure
     end
 end,
 
+%% A job outlives its caller, but not its deadline. One process holds the job's
+%% name, which observations show, and another does the work.
+Job = fun(Work) ->
+    Caught = fun(Do) -> exit(try Do() catch Class:Why -> {raised, Class, Why} end) end,
+    {Keeper, Watch} = spawn_monitor(fun() -> Caught(fun() ->
+        group_leader(whereis(init), self()),
+        process_flag(trap_exit, true),
+        put(label, Arg(label)),
+        Known(fun() -> register(terraform_cluster_job, self()) end) =:= true
+            orelse Fail("an earlier command still runs on the node"),
+        erlang:send_after(1000 * Arg(seconds), self(), deadline),
+        AwaitWorker(spawn_link(fun() -> Caught(fun() -> {done, Work()} end) end), [], false)
+    end) end),
+    receive
+        {'DOWN', Watch, process, Keeper, {done, Result}} -> Result;
+        {'DOWN', Watch, process, Keeper, {raised, Class, Why}} -> erlang:raise(Class, Why, []);
+        {'DOWN', Watch, process, Keeper, Why} -> exit(Why)
+    end
+end,
+
+Connected = fun(Nodes) -> [Node || Node <- Nodes, lists:member(Node, [node() | nodes()])] end,
 On = fun(Node, Module, Function, Arguments) ->
     case rpc:call(Node, Module, Function, Arguments, infinity) of
         {badrpc, Why} -> Fail([atom_to_list(Function), " on ", atom_to_list(Node), ": ", Describe(Why)]);
@@ -75,11 +94,21 @@ StartApp = fun(Node) -> Command(Node, ["rabbitmqctl", "start_app"], {rabbit, sta
 %% Older replicas give no vote to a newer one, so the heir has the same version.
 HandOver = fun({Name, From} = Leader, Nodes) ->
     Version = fun(Node) -> rpc:call(Node, rabbit_misc, version, [], 2000) end,
-    Heirs = [Node || Own <- [Version(From)], Node <- Nodes -- [From], lists:member(Node, [node() | nodes()]), Version(Node) =:= Own,
+    Heirs = [Node || Own <- [Version(From)], Node <- Connected(Nodes -- [From]), Version(Node) =:= Own,
                      is_pid(rpc:call(Node, erlang, whereis, [Name], 2000))],
     Heirs =/= [] andalso
         ra:transfer_leadership(Leader, {Name, lists:nth(1 + erlang:phash2(Name, length(Heirs)), Heirs)}) =:= ok andalso
         Within(5000, fun() -> Eventually(5000, fun() -> element(3, ra:members(Leader, 1000)) =/= Leader end) end) =:= true
 end,
-SetGlobal = fun(Name, Value) -> ok = rabbit_runtime_parameters:set_global(Name, Value, User) end,
-ClearGlobal = fun(Name) -> Global(Name) =:= null orelse rabbit_runtime_parameters:clear_global(Name, User) end.
+%% Does the same for a group with a member on this node, if From leads it.
+HandOverGroup = fun(Name, From, Nodes) ->
+    Within(10000, fun() ->
+        {ok, Servers, {_, From} = Leader} = ra:members({Name, node()}, 2000),
+        HandOver(Leader, [Member || {_, Member} <- Servers, lists:member(Member, Nodes)])
+    end)
+end,
+
+%% An empty value clears the parameter.
+SetGlobal = fun(Name, <<>>) -> Global(Name) =:= null orelse rabbit_runtime_parameters:clear_global(Name, User);
+               (Name, Value) -> ok = rabbit_runtime_parameters:set_global(Name, Value, User)
+            end.

@@ -6,6 +6,8 @@ Atoms = fun(null) -> []; (Binaries) -> lists:map(Atom, Binaries) end,
 Text = fun(Chars) -> unicode:characters_to_binary(Chars) end,
 Describe = fun(Term) -> Text(io_lib:format("~0tP", [Term, 30])) end,
 Fail = fun(Parts) -> throw({failed, Text(Parts)}) end,
+%% A failure that trying again cannot cure.
+Refuse = fun(Parts) -> throw({refused, Text(Parts)}) end,
 
 %% A function that this version lacks makes the fact unknown, never zero.
 Known = fun(Fact) -> try Fact() catch _:_ -> null end end,

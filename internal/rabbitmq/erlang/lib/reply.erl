@@ -8,6 +8,7 @@ Document = try
     end
 catch
     throw:{failed, Message} -> #{error => Message};
+    throw:{refused, Message} -> #{error => Message, permanent => true};
     Class:Reason -> #{error => Describe({Class, Reason})}
 end,
 Chunks = fun Split(<<Chunk:60000/binary, Rest/binary>>) -> ["reply:" ++ binary_to_list(Chunk) | Split(Rest)];

@@ -16,8 +16,6 @@ MoveWriter = fun Elect(_, 0) -> false;
 Pool(32, fun(Record) -> case Kind(Record) of quorum -> MoveLeader(Record); stream -> MoveWriter(Record, 5) end end,
      lists:filter(fun(Record) -> Kind(Record) =/= classic andalso amqqueue:qnode(Record) =:= node() end, AllQueues()), 60000),
 %% It may hand these groups to a newer version, which leaves them with no leader for 5 s.
-Parallel(fun(Name) ->
-    {ok, Servers, {_, From} = Leader} = ra:members({Name, node()}, 2000),
-    From =:= node() andalso HandOver(Leader, [Member || {_, Member} <- Servers])
-end, [rabbit_stream_coordinator, rabbitmq_metadata], 10000),
+Parallel(fun(Name) -> HandOverGroup(Name, node(), Members()) end, [rabbit_stream_coordinator, rabbitmq_metadata], 10000),
+rabbit_maintenance:is_being_drained_local_read(node()) orelse OnFailure(fun() -> rabbit_maintenance:revive() end),
 Command(node(), ["rabbitmq-upgrade", "drain"], {rabbit_maintenance, drain, []}).

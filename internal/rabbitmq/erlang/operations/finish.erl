@@ -1,7 +1,3 @@
 %% Ends a change.
 Redeclare(true),
-case Arg(journal) of
-    <<>> -> ClearGlobal(terraform_cluster_journal);
-    Rest -> SetGlobal(terraform_cluster_journal, Rest)
-end,
-ok.
+SetGlobal(terraform_cluster_journal, Arg(journal)).

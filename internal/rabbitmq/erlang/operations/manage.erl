@@ -5,16 +5,12 @@ case Atom(Arg(operation)) of
     %% The command would take a name that starts with a dash for a flag.
     set_name -> rabbit_nodes:set_cluster_name(Arg(value), User);
     set_journal -> SetGlobal(terraform_cluster_journal, Arg(value));
-    set_claims ->
-        case Arg(value) of
-            <<"{}">> -> ClearGlobal(terraform_cluster_claims);
-            Claims -> SetGlobal(terraform_cluster_claims, Claims)
-        end;
+    set_claims -> SetGlobal(terraform_cluster_claims, Arg(value));
     set_type ->
+        OnFailure(fun() -> StartApp(node()) end),
         StopApp(node()),
-        try Command(node(), ["rabbitmqctl", "change_cluster_node_type", Arg(value)],
-                    {rabbit_mnesia, change_cluster_node_type, [Atom(Arg(value))]})
-        after StartApp(node())
-        end
+        Command(node(), ["rabbitmqctl", "change_cluster_node_type", Arg(value)],
+                {rabbit_mnesia, change_cluster_node_type, [Atom(Arg(value))]}),
+        StartApp(node())
 end,
 ok.

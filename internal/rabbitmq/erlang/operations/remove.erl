@@ -3,9 +3,11 @@
 Leaver = Atom(Arg(leaver)),
 Leaving = Atoms(Arg(also_lost)) ++ [Leaver],
 Alone = fun() ->
-    [Record || Record <- AllQueues(), amqqueue:is_durable(Record), not is_pid(amqqueue:get_exclusive_owner(Record)),
-               lists:member(Leaver, Holders(Record)), Holders(Record) -- Leaving =:= []]
+    [Record || Record <- AllQueues(), not is_pid(amqqueue:get_exclusive_owner(Record)), not IsPassThrough(Record),
+               lists:member(Leaver, Holders(Record)), Kind(Record) =:= foreign orelse Holders(Record) -- Leaving =:= []]
 end,
+%% A transient queue does not outlive its node's stop.
+DurableAlone = fun() -> lists:filter(fun amqqueue:is_durable/1, Alone()) end,
 %% A node that a reset or a recovery took out can still be the home of queues.
 Listed = lists:member(Leaver, Members()),
 Phase = case Listed andalso lists:member(Leaver, nodes()) of
@@ -14,12 +16,34 @@ Phase = case Listed andalso lists:member(Leaver, nodes()) of
 end,
 %% A blank machine under the member's name has nothing of this cluster's.
 Ours = Phase =:= ready orelse (Phase =:= stopped andalso not Arg(replaced)),
+%% On Khepri, forget starts the leaver's store, whose vote a cluster of two needs, and resets it.
+Purpose = case Store() of khepri -> "vote"; mnesia -> "leave" end,
+
+HasStayingMirror = fun(Record) ->
+    Mirrors = Has(amqqueue, get_sync_slave_pids, 1) andalso amqqueue:get_sync_slave_pids(Record),
+    is_list(Mirrors) andalso Connected(lists:map(fun erlang:node/1, Mirrors)) -- Leaving =/= []
+end,
+%% An empty queue counts too, since the other nodes' clients can publish to it.
+CheckNothingAlone = fun() ->
+    Found = [rabbit_misc:rs(amqqueue:get_name(Record)) || Record <- Alone(), not HasStayingMirror(Record)] ++
+            [Label || #{label := Label} <- RunOn(Leaver, local_data, #{})],
+    Found =:= [] orelse Fail(["it has become the only home of ", lists:join(", ", lists:sublist(Found, 10))])
+end,
+%% The plan has moved every replica, but a client may have declared a queue since.
+CheckMajorities = fun() ->
+    lists:foreach(fun(Record) ->
+        Nodes = Holders(Record),
+        lists:member(Leaver, Nodes) andalso length(Nodes) =:= 2 andalso Nodes -- Leaving =/= [] andalso
+            Fail([rabbit_misc:rs(amqqueue:get_name(Record)), " would lose its majority"])
+    end, AllQueues())
+end,
+
 Coordinator = {rabbit_stream_coordinator, node()},
 LeaveCoordinator = fun() ->
     case is_pid(whereis(rabbit_stream_coordinator)) andalso ra:members(Coordinator, 10000) of
-        {ok, Servers, Leader} ->
+        {ok, Servers, _} ->
             Server = {rabbit_stream_coordinator, Leaver},
-            Leader =:= Server andalso HandOver(Leader, [node()]),
+            HandOverGroup(rabbit_stream_coordinator, Leaver, [node()]),
             lists:member(Server, Servers) andalso
                 (Eventually(15000, fun() ->
                      element(1, ra:remove_member(Coordinator, Server)) =:= ok orelse
@@ -31,45 +55,49 @@ LeaveCoordinator = fun() ->
     end
 end,
 
+Ours andalso CheckSetAside(Leaver, Purpose),
+StillSuspended = case Phase of
+    ready ->
+        %% The first look spares the clients, and the last comes when none can add to the leaver.
+        Arg(consent) orelse CheckNothingAlone(),
+        Check = Suspend(Leaver, #{mark => true}),
+        %% Each member places queues by its own copy of the mark.
+        On(Leaver, rabbit_maintenance, is_being_drained_local_read, [Leaver]) andalso Eventually(2000, fun() ->
+            not lists:member(false, element(1, rpc:multicall(Connected(Members()), rabbit_maintenance, is_being_drained_local_read, [Leaver], 500)))
+        end),
+        Arg(consent) orelse CheckNothingAlone(),
+        CheckMajorities(),
+        Check;
+    _ -> fun() -> ok end
+end,
+
 %% Once the leaver has stopped, a cluster of two takes no write.
-GivenUp = [Record || Arg(consent), Record <- Alone()],
+GivenUp = [Record || Arg(consent), Record <- DurableAlone()],
 NoteLost(GivenUp),
 LeaveCoordinator(),
-case Phase of
-    ready ->
-        %% Without a leader that stays, a cluster of two stalls until an election times out.
-        Store() =:= khepri andalso Within(5000, fun() ->
-            {ok, _, {_, Leaver} = Leader} = ra:members({rabbitmq_metadata, node()}),
-            HandOver(Leader, [node()])
-        end),
-        StopApp(Leaver);
-    _ -> ok
+Phase =:= ready andalso begin
+    %% Without a leader that stays, a cluster of two stalls until an election times out.
+    Store() =:= khepri andalso HandOverGroup(rabbitmq_metadata, Leaver, [node()]),
+    StillSuspended(),
+    OnFailure(fun() -> StartApp(Leaver) end),
+    StopApp(Leaver),
+    %% The stop writes out what was in memory, which can fill the disk.
+    CheckSetAside(Leaver, Purpose)
 end,
 
-%% A client can place a queue on the leaver until it stops, and a mirror takes
-%% a moment to be promoted.
+%% A mirror takes a moment to be promoted, and a shovel on the leaver needs no
+%% listener to declare a queue.
 Names = fun(Records) -> ordsets:from_list(lists:map(fun amqqueue:get_name/1, Records)) end,
-Eventually(3000, fun() -> ordsets:is_subset(Names(Alone()), Names(GivenUp)) end) orelse begin
-    Phase =:= ready andalso StartApp(Leaver),
-    Fail("it has become the only home of a queue")
-end,
-
-Copy = case Ours of
-    true ->
-        {Data, Aside} = SetAside(Leaver),
-        %% Forget starts the leaver's store, whose vote a cluster of two needs, and resets it.
-        Store() =:= khepri andalso On(Leaver, rabbit_file, recursive_copy,
-                                      [filename:join(Aside, "coordination"), filename:join(Data, "coordination")]),
-        Text(Aside);
-    false -> <<>>
-end,
+Eventually(3000, fun() -> ordsets:is_subset(Names(DurableAlone()), Names(GivenUp)) end)
+    orelse Fail("it has become the only home of a queue"),
+Copies = case Ours of true -> SetAside(Leaver, Purpose); false -> [] end,
 
 Forgetter = case Has(rabbit_db_cluster, forget_member, 2) of
     true -> {rabbit_db_cluster, forget_member, [Leaver, false]};
     false -> {rabbit_mnesia, forget_cluster_node, [Leaver, false]}
 end,
 Listed andalso case {Store(), Phase, Ours} of
-    %% Forget would ask the stranger's store to leave, and report success.
+    %% Forget would ask the other machine's store to leave, and report success.
     {khepri, stopped, false} ->
         {ok, _, _} = ra:remove_member({rabbitmq_metadata, node()}, {rabbitmq_metadata, Leaver}, 30000),
         rabbit_node_monitor:notify_left_cluster(Leaver);
@@ -81,6 +109,6 @@ Listed andalso case {Store(), Phase, Ours} of
 end,
 Eventually(5000, fun() -> not lists:member(Leaver, Members()) end),
 %% The name may now belong to another machine.
-Phase =:= ready andalso rpc:multicall([Node || Node <- Members(), lists:member(Node, [node() | nodes()])], erlang, disconnect_node, [Leaver], 2000),
+Phase =:= ready andalso rpc:multicall(Connected(Members()), erlang, disconnect_node, [Leaver], 2000),
 Redeclare(false),
-Copy.
+Copies.
