@@ -67,7 +67,7 @@ Asked#{
       Backend = rabbit_peer_discovery:backend(),
       #{dynamic => Backend =/= rabbit_peer_discovery_classic_config, nodes => Configured}
   end),
-  has_data => file:list_dir(DataDir(rabbit_prelaunch:get_context())) =/= {ok, []},
+  has_data => HasData(),
   %% The first boot makes this directory and its one entry, and nothing changes it later.
   data_since => Known(fun() ->
       running = Own,
