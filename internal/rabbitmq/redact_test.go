@@ -16,7 +16,7 @@ import (
 const someCookie = `QX7"MZ4\KW2RJ9VD5HB8NC3TG6`
 
 func characterCodes(text, separator string) string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint([]byte(text)), "[]"), " ", separator)
+	return strings.ReplaceAll(strings.Trim(fmt.Sprintf("%d", []byte(text)), "[]"), " ", separator)
 }
 
 func TestEveryPrintedFormOfACookieIsRedacted(t *testing.T) {
