@@ -24,7 +24,9 @@ func TestTranscripts(t *testing.T) {
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			args := sim.Args{}
 			for _, arg := range d.CmdArgs {
-				args[arg.Key] = arg.Vals
+				if args[arg.Key] = arg.Vals; !slices.Contains(knownArguments, arg.Key) {
+d.Fatalf(t, "no transcript reads the argument %s", arg.Key)
+}
 			}
 			outputs := map[broker.Store]string{}
 			for _, store := range []broker.Store{broker.Khepri, broker.Mnesia} {
@@ -47,6 +49,11 @@ func TestTranscripts(t *testing.T) {
 		})
 	})
 }
+
+// knownArguments keeps a misspelt one from leaving a case that shows nothing. The
+// acceptance tests find a case by its name.
+var knownArguments = strings.Fields(`name drift create kill-after fault nodes leaving peers consent replacing maintenance reviving
+	seed recover rename restart majority forget-unlisted discovery flags ram claim value rotate recorded`)
 
 type transcript struct {
 	*sim.Sim

@@ -13,7 +13,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	sim.Seed(250)
+	sim.Seed(150)
 	os.Exit(m.Run())
 }
 
