@@ -42,6 +42,10 @@ var (
 	logPrefix     = regexp.MustCompile(`^[\d:.+ TZ-]*\[\w+\] *(<[\d.]+>)?`)
 	errorLevel    = regexp.MustCompile(`^[\d:.+ TZ-]*\[(erro|crit|aler|emer)`)
 	warningLevel  = regexp.MustCompile(`^[\d:.+ TZ-]*\[warn|(?i)waiting for|eacces|enospc|cookie file`)
+	// Erlang breaks a long term after a comma, and indents the rest.
+	wrappedTerm = regexp.MustCompile(`,\r?\n([\d:.+ TZ-]*\[\w+\] *<[\d.]+>)? {2,}`)
+	// The lines of a crash report are indented, and those of a message are not.
+	errorMessage = regexp.MustCompile(errorLevel.String() + `\w*\] <[\d.]+> (\S|  - )`)
 	// These are rules, stack frames and the crash reports that repeat a failure.
 	noise = regexp.MustCompile(`^([=\s]*$|BOOT FAILED|Exception during startup|\w+:\S+/\d+(, line \d+| \(.*\))?$|` +
 		`(supervisor|errorContext|reason|offender|crasher|initial call|pid|registered_name|ancestors|links|dictionary|neighbours):)`)
@@ -51,8 +55,9 @@ func tellingLines(log string, find func([]string) []string) []string {
 	if booted := strings.LastIndex(log, "Server startup complete"); booted >= 0 {
 		log = log[booted:]
 	}
+	log = wrappedTerm.ReplaceAllString(terminalColor.ReplaceAllString(log, ""), ",")
 	var told []string
-	for _, line := range find(strings.Split(terminalColor.ReplaceAllString(log, ""), "\n")) {
+	for _, line := range find(strings.Split(log, "\n")) {
 		if line = shorten(logPrefix.ReplaceAllString(line, "")); !noise.MatchString(line) && !slices.Contains(told, line) {
 			told = append(told, line)
 		}
@@ -83,7 +88,7 @@ func aroundFailure(lines []string) []string {
 			failed = i
 		}
 	}
-	before := matching(lines[max(began, failed-40):failed], errorLevel)
+	before := matching(lines[max(began, failed-40):failed], errorMessage)
 	return append(before[max(0, len(before)-3):], lines[failed:min(failed+12, len(lines))]...)
 }
 

@@ -9,9 +9,10 @@ func TestTheTellingLinesOfALog(t *testing.T) {
 		return "\x1b[38;5;160m2026-01-02 03:04:05.678+00:00 [" + level + "] <0.1.0> " + text + "\x1b[0m\n"
 	}
 	failure := func(cause string) string {
-		return entry("info", " Starting RabbitMQ 4.2.5") + entry("error", cause) + entry("error", "BOOT FAILED") + entry("error", "===========") +
-			entry("error", "Error during startup: {error,no}") + entry("error", "    rabbit:start/2, line 9") +
-			"BOOT FAILED\n===========\nError during startup: {error,no}\n"
+		return entry("info", " Starting RabbitMQ 4.2.5") + entry("error", cause) +
+			entry("error", "    ancestors_of_a_crash: []") + entry("error", "BOOT FAILED") + entry("error", "===========") +
+			entry("error", "Error during startup: {error,") + entry("error", "      no}") + entry("error", "    rabbit:start/2, line 9") +
+			"BOOT FAILED\n===========\nError during startup: {error,\n      no}\n"
 	}
 	const crashed = "\n\n\n\n\n\nCrash dump is being written to: erl_crash.dump\n"
 	booted := entry("info", "Server startup complete; 0 plugins started.")
