@@ -25,8 +25,8 @@ func TestTranscripts(t *testing.T) {
 			args := sim.Args{}
 			for _, arg := range d.CmdArgs {
 				if args[arg.Key] = arg.Vals; !slices.Contains(knownArguments, arg.Key) {
-d.Fatalf(t, "no transcript reads the argument %s", arg.Key)
-}
+					d.Fatalf(t, "no transcript reads the argument %s", arg.Key)
+				}
 			}
 			outputs := map[broker.Store]string{}
 			for _, store := range []broker.Store{broker.Khepri, broker.Mnesia} {

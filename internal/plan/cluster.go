@@ -130,8 +130,9 @@ func (c *cluster) livesAloneOn(name Name, lost, leavers Names) []string {
 // unreadPlugins returns the plugins that may have data on a member that does not run.
 func (c *cluster) unreadPlugins(name Name) []string {
 	node := c.seen[name]
-	underWay := c.journal.Growth != nil && c.journal.Growth.Nodes.Has(name)
-	if !c.members.Has(name) || c.up.Has(name) || c.replaced.Has(name) || node.Phase == broker.Down && !node.HasData || underWay {
+	// A removal stops the application only after its last look.
+	lookedAt := node.Phase == broker.Stopped && c.journal.takesOut(name)
+	if !c.hasDataOn(name) || c.up.Has(name) || node.Phase == broker.Down && !node.HasData || lookedAt {
 		return nil
 	}
 	return c.seen.inventory(c.anchor).LocalPlugins

@@ -103,7 +103,7 @@ func (c *cluster) givenUpWith(name Name, items []string, machineMayStay bool) []
 	copies := "There is no copy of them."
 	if machineMayStay && c.up.Has(name) {
 		copies = "The node's data directory is moved aside, so a copy stays only as long as its machine does."
-	} else if machineMayStay && !c.replaced.Has(name) && c.members.Has(name) {
+	} else if machineMayStay && c.hasDataOn(name) {
 		copies = "There is no copy of them, other than on the node's own disk."
 	}
 	return []Finding{Found(GivesUpData, name, "These are given up with %s:%s%s", name, Bullets(items), copies)}

@@ -54,3 +54,5 @@ func (j Journal) Encode() string {
 }
 
 func (j Journal) restarting(name Name) bool { return j.Roll != nil && j.Roll.Current == name }
+
+func (j Journal) takesOut(name Name) bool { return j.Growth != nil && j.Growth.Nodes.Has(name) }

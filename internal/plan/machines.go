@@ -22,6 +22,8 @@ const (
 type Machine struct {
 	Fate  Fate
 	HasID bool
+	// Moved means that the new machine has another address.
+	Moved bool
 	// RanAtRefresh tells the plan that Terraform makes again during an apply, once
 	// the machine is gone, from a plan that never saw the node.
 	RanAtRefresh bool
@@ -115,12 +117,21 @@ func (w World) describe(name Name) string {
 }
 
 func (c *machineCheck) check(sides []side) {
+	if c.goal.RecoverFrom != "" && !c.hasDataOn(c.goal.RecoverFrom) {
+		c.Refusals = append(c.Refusals, notASurvivor(c.goal))
+		return
+	}
 	c.going = broker.NamesOf(c.goal.Machines).Where(func(name Name) bool { return !c.servesOnNewMachine(name) })
 	for _, name := range c.going {
 		machine := c.goal.Machines[name]
 		items := c.livesAloneOn(name, c.going, nil)
-		if its, running := sideOf(sides, name); running && its.anchor != c.anchor && machine.Fate != Replaced {
+		switch its, running := sideOf(sides, name); {
+		case !running || its.anchor == c.anchor:
+		case machine.Fate != Replaced:
 			items = append(items, c.seen.cluster(its).livesAloneOn(name, c.going, nil)...)
+		// This may be the new machine, which the join judges, unless it is not to join yet.
+		case c.goal.Maintenance.Has(name):
+			items = append(items, c.seen.contents(name, its, its)...)
 		}
 		if c.nodes.Has(name) && len(c.members.Without(c.going...).Without(c.replaced...)) == 0 {
 			items = append(items, "the cluster's definitions, since every member goes")
@@ -140,8 +151,14 @@ func (c *machineCheck) check(sides []side) {
 // servesOnNewMachine reports whether the replacement is over. Khepri takes a new
 // machine back by itself, and an apply can be killed after the join.
 func (c *machineCheck) servesOnNewMachine(name Name) bool {
-	machine, since := c.goal.Machines[name], c.seen[name].DataSince
-	return machine.Fate == Replaced && c.up.Has(name) && machine.DataSince != nil && since != nil && *since != *machine.DataSince
+	machine, node := c.goal.Machines[name], c.seen[name]
+	switch {
+	case machine.Fate != Replaced || !c.up.Has(name) || machine.Moved && node.Host != nil:
+		return false
+	case machine.DataSince == nil:
+		return !machine.RanAtRefresh
+	}
+	return node.DataSince != nil && *node.DataSince != *machine.DataSince
 }
 
 // checkOutOfService requires that no client can add to a node that holds nothing now.
@@ -154,13 +171,19 @@ func (c *machineCheck) checkOutOfService(name Name, machine Machine) {
 		c.view.Peers[name] == broker.Silent && machine.Fate != Dropped && !drained)
 	otherRun, busy := c.seen.otherRun()
 	plugins := c.unreadPlugins(name)
+	// An earlier plan has checked the node, if the apply that takes it out has begun.
+	checked := machine.RanAtRefresh || c.journal.takesOut(name) && c.isDead(name)
+	ownData := !c.members.Has(name) && c.seen[name].HasData && c.seen.Phase(name) != broker.Running &&
+		!c.journal.takesOut(name) && machine.Fate != Replaced && c.goal.RecoverFrom == ""
 
 	switch {
 	case outOfSight:
 		c.unread = append(c.unread, fmt.Sprintf("%s is frozen or cut off, and may still serve clients.", name))
-	case len(plugins) > 0 && (stands || !machine.RanAtRefresh):
+	case len(plugins) > 0 && (stands || !checked):
 		c.unread = append(c.unread, c.describeUnread(name, plugins))
-	case machine.Fate == Dropped || !stands || !c.members.Has(name) || c.replaced.Has(name):
+	case ownData:
+		c.unread = append(c.unread, fmt.Sprintf("%s is no member and does not run, so its data cannot be read. Start it.", name))
+	case machine.Fate == Dropped || !stands || !c.hasDataOn(name):
 	case c.up.Has(name) && !drained || c.seen.In(broker.Starting, broker.Booting, broker.Paused)(name):
 		c.Refusals = append(c.Refusals, Found(StillServes, name, "The plan replaces the machine of %s, which clients can still use. "+
 			"Terraform destroys it before it updates the cluster, and whatever they put on it until then would be lost. Set "+

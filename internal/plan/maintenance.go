@@ -26,7 +26,9 @@ func (p *planner) checkMaintenance() {
 
 func (p *planner) planMaintenance() {
 	for _, name := range p.goal.Reviving.Where(p.up.Has).Where(p.drained) {
-		p.add(Revive{name})
+		if !p.journal.restarting(name) {
+			p.add(Revive{name})
+		}
 	}
 	for _, name := range p.schedule(DoDrain, p.toDrain()...) {
 		p.planOnceSpared(name, false, Drain{Node: name})

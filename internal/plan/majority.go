@@ -10,7 +10,7 @@ import (
 // checkMajorities counts on no machine that may go, unless the user vouches for it.
 func (c *machineCheck) checkMajorities() {
 	// Destroying a machine that has lost its data costs no vote.
-	going := c.going.Where(c.members.Has).Without(c.replaced...)
+	going := c.going.Where(c.hasDataOn)
 	vouchable := going.Where(func(name Name) bool {
 		machine := c.goal.Machines[name]
 		return machine.Fate == Dropped && !machine.HasID || machine.Fate != ToBeReplaced && c.isDead(name)
@@ -19,7 +19,7 @@ func (c *machineCheck) checkMajorities() {
 	if c.goal.AllowMajorityChange {
 		excused = vouchable
 	}
-	if c.goal.RecoverFrom != "" {
+	if c.up.Has(c.goal.RecoverFrom) {
 		excused = excused.With(going.Without(c.up...)...)
 	}
 	short := c.shortOfMajority(c.goal, going, excused)
@@ -32,6 +32,8 @@ func (c *machineCheck) checkMajorities() {
 	}); {
 	case len(unread) > 0:
 		advice = fmt.Sprintf("Bring back %s, which the cluster cannot see.", unread)
+	case len(c.members) == 1 && len(vouchable) == 0:
+		advice = "Add other nodes first. To start anew on a new machine, remove this resource with `terraform state rm`."
 	case len(going.Where(c.up.Has)) == 0:
 		advice = "Bring them back. If they are gone for good, set recover_from to a survivor."
 	case len(c.shortOfMajority(c.goal, going, excused.With(vouchable...))) == 0:
@@ -49,27 +51,29 @@ func (c *cluster) isDead(name Name) bool {
 }
 
 // shortOfMajority lists the groups that have no majority without the going
-// nodes, of which the excused count as staying.
+// nodes. Of those, the excused are no reason to refuse, and vote if they run.
 func (c *cluster) shortOfMajority(goal Goal, going, excused Names) []string {
-	staying := c.working().Without(goal.Maintenance...)
+	staying := c.working()
 	// A change that has begun stops and starts nodes, and the next apply starts the rest.
-	underWay := c.journal.Growth != nil && len(going.Without(c.journal.Growth.Nodes...)) == 0
+	underWay := len(going.Where(c.journal.takesOut)) == len(going)
 	if underWay {
 		staying = staying.With(goal.Nodes.Without(goal.Maintenance...).Without(c.replaced...).Where(func(name Name) bool {
 			return c.seen[name].HasData && (c.seen.startable(name) || c.seen.In(broker.Starting, broker.Booting)(name))
 		})...)
 	}
+	// A replica that lags is no copy. Just after a machine has gone, though, all lag until the election ends.
+	stands := func(name Name) bool {
+		fate := goal.Machines[name].Fate
+		return c.up.Has(name) || fate == ToBeReplaced || fate == Dropped && c.seen.Phase(name) != broker.Unreachable
+	}
 	var short []string
 	for _, g := range c.groups() {
-		lost := g.members.Where(going.Has)
-		kept := g.members.Where(staying.Has).Without(going...)
-		// A replica that lags is no copy. After a machine has gone, though, all lag until the election ends.
-		if !underWay && slices.ContainsFunc(lost, func(name Name) bool { return c.seen.Phase(name) != broker.Unreachable }) && g.leader != "" {
+		lost, kept := g.members.Where(going.Has), g.members.Where(staying.Has).Without(going...)
+		if !underWay && slices.ContainsFunc(lost, stands) {
 			kept = kept.Where(g.serving.Has)
 		}
-		givenUp := len(g.members.Without(goal.Consent.Where(going.Has)...)) == 0 && (g.queue != nil || len(g.members) == 1)
-		recovered := goal.RecoverFrom != "" && len(lost.Without(excused...)) == 0
-		if len(lost) > 0 && !givenUp && !recovered && !kept.With(excused...).IsMajorityOf(g.members) {
+		givenUp := g.queue != nil && len(g.members.Without(goal.Consent.Where(going.Has)...)) == 0
+		if len(lost.Without(excused...)) > 0 && !givenUp && !kept.With(excused.Where(c.up.Has)...).IsMajorityOf(g.members) {
 			short = append(short, fmt.Sprintf("%s keeps %d of %d", g.label, len(kept), len(g.members)))
 		}
 	}

@@ -54,6 +54,8 @@ type draft struct {
 	scope Scope
 	// strict makes trouble with the cluster as a whole a refusal.
 	strict bool
+	// final means that a plan leaves nothing to the apply's own look.
+	final bool
 	// halted means that nothing can be done for the cluster as a whole.
 	halted  bool
 	skipped Names
@@ -76,14 +78,14 @@ func (d *draft) complete(needs Request, decide func()) Outcome {
 		// The guards did not all run, so only the steps that need none may stay.
 		d.Steps = where(d.Steps, isHarmless)
 		finding := Found(Unreachable, "", "No change runs while the queues of %s cannot be read: %v.", missing.node, missing.problem)
-		if broker.IsPermanent(missing.problem) {
+		if broker.IsPermanent(missing.problem) || d.final && !d.mode.runs() {
 			d.refuseAll(finding)
 		} else {
 			d.wait(Patience, finding)
 		}
 	}
 	// What another run is half-way through is no ground for a refusal. The apply looks again.
-	if finding, busy := d.world.otherRun(); busy && !d.mode.runs() && len(d.Refusals)+len(d.Tasks) > 0 {
+	if finding, busy := d.world.otherRun(); busy && !d.mode.runs() && !d.final && len(d.Refusals)+len(d.Tasks) > 0 {
 		for _, warning := range append(d.Refusals, finding) {
 			d.warn(warning)
 		}

@@ -29,6 +29,8 @@ func Plan(world World, goal Goal) Outcome {
 	if goal.Mode == Preview && len(goal.Peers) > 0 && goal.ClusterID == "" {
 		p.strict = false
 	}
+	// CheckMachines lets machines go for the sake of a recovery, so that one has to be sure.
+	p.final = goal.RecoverFrom != ""
 	return p.complete(world.request(p.sides, goal.RecoverFrom != ""), func() {
 		p.plan()
 		p.verify()

@@ -8,13 +8,19 @@ func (p *planner) checkSurvivor() {
 	otherID := p.world[name].ClusterID != "" && p.world[name].ClusterID != p.goal.ClusterID
 	switch {
 	case name == "" || p.goal.ClusterID == "":
-	case otherID || p.cluster != nil && (!p.members.Has(name) || p.replaced.Has(name)):
-		p.refuseAll(Found(CannotRecover, name, "recover_from names %s, which is not a member of the cluster %s, or has lost its data. "+
-			"Name a member that still has it.", name, p.goal.ClusterID))
+	case otherID || p.cluster != nil && !p.hasDataOn(name):
+		p.refuseAll(notASurvivor(p.goal))
 	case p.mode == Preview && !p.world.In(broker.Booting, broker.Running)(name) && (p.cluster == nil || !p.hasQuorum()):
 		p.refuseAll(Found(CannotRecover, name, "Only the survivor can say what a recovery would lose. %s Start it, and plan again while "+
 			"it waits for its peers.", p.world.describe(name)))
 	}
+}
+
+func (c *cluster) hasDataOn(name Name) bool { return c.members.Has(name) && !c.replaced.Has(name) }
+
+func notASurvivor(goal Goal) Finding {
+	return Found(CannotRecover, goal.RecoverFrom, "recover_from names %s, which is not a member of the cluster %s, or has lost its data. "+
+		"Name a member that still has it.", goal.RecoverFrom, goal.ClusterID)
 }
 
 // survivors is the cluster that is left after a recovery. Mnesia's other

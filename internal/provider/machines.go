@@ -12,9 +12,16 @@ import (
 
 // machines returns those that the change may destroy.
 func (c nodeChange) machines(m memory, ranAtRefresh broker.Names) map[broker.NodeName]plan.Machine {
+	// A blank machine under a member's name has no plugin's data either.
+	for _, task := range m.Tasks {
+		if task.Verb == plan.DoRejoin && !task.Held && c.removed.Has(task.Node) {
+			ranAtRefresh = ranAtRefresh.With(task.Node)
+		}
+	}
 	machines := map[broker.NodeName]plan.Machine{}
 	for _, name := range c.removed.With(c.replaced...) {
 		machine := plan.Machine{Fate: plan.Replaced, HasID: !c.before[name].InstanceID.IsNull(), RanAtRefresh: ranAtRefresh.Has(name)}
+		machine.Moved = c.before[name].machine() != c.after[name].machine()
 		if c.removed.Has(name) {
 			machine.Fate = plan.Dropped
 		} else if now := c.after[name]; now.InstanceID.IsUnknown() || now.addressIsUnknown() {
@@ -66,4 +73,15 @@ func (d dataSince) with(nodes nodeSet, status *plan.Status) (noted dataSince, ch
 		}
 	}
 	return noted, changed
+}
+
+// after notes the directories anew once an apply has succeeded. A node that does
+// not run keeps its entry, unless its machine is another.
+func (d dataSince) after(change nodeChange, status *plan.Status) dataSince {
+	kept := maps.Clone(d)
+	maps.DeleteFunc(kept, func(name broker.NodeName, _ int64) bool {
+		return change.replaced.Has(name) || status.Running[name].DataSince != nil
+	})
+	noted, _ := kept.with(change.after, status)
+	return noted
 }

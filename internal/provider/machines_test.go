@@ -125,9 +125,66 @@ func TestReplacingAMachine(t *testing.T) {
 		w.Happen("reset c", "classic local c")
 		w.refuses(cluster("a b c", object{"c": drained.with(newImage)}), soleHome, `"local"`)
 	})
+	story(t, "a node that has left the cluster, and is down or has a known ID", "a b c", func(w *workspace) {
+		w.Happen("reset c", "classic local c")
+		w.refuses(cluster("a b c", object{"c": drained.with(object{"instance_id": "2"})}), soleHome, `"local"`)
+		w.Happen("down c")
+		w.refuses(replaceC, notChecked)
+	})
+	story(t, "a drained node whose peers have lost their replicas", "a b c", func(w *workspace) {
+		w.Happen("drained c", "quorum hollow a b c lost=a,b")
+		w.refuses(replaceC, noMajority, `"hollow"`)
+	})
+	story(t, "the old address still leads to a node that serves", "a b c", func(w *workspace) {
+		w.Happen("destroyed c", "absorbed c")
+		w.refuses(cluster("a b c", object{"c": object{"instance_id": "2", "exec": object{"command": []string{"new"}}}}), stillServes)
+	})
+	story(t, "a node that is down after an interrupted removal", "a b c", func(w *workspace) {
+		w.Happen("mqtt a b c")
+		w.Inject("rabbit@a", "MoveReplicas", 1, sim.Stall)
+		w.apply(w.passes(cluster("a b", nil)), 10*time.Second)
+		time.Sleep(time.Minute)
+		w.Happen("retained c", "gone c")
+		w.refuses(replaceC, notChecked, "rabbitmq_mqtt")
+	})
+	story(t, "a node that was down during the apply before", "a b c", func(w *workspace) {
+		w.Happen("down c")
+		w.applies(cluster("a b c", object{"c": drained}))
+		w.Happen("destroyed c", "absorbed c")
+		w.applies(cluster("a b c", object{"c": object{"instance_id": "2"}}))
+	})
+	story(t, "the only node", "a", func(w *workspace) {
+		w.refuses(cluster("a", object{"a": newImage}).with(consent("a")), noMajority, "state rm")
+	})
+	story(t, "each in turn, while the next is drained and with a restart at the end", "a b c", func(w *workspace) {
+		changes := object{"a": drained}
+		w.applies(cluster("a b c", changes))
+		for _, turn := range [][]string{{"a", "b"}, {"b", "c"}, {"c", "none"}} {
+			changes[turn[0]], changes[turn[1]] = newImage, drained
+			config := cluster("a b c", changes)
+			if turn[1] == "none" {
+				config["restart_triggers"] = object{"n": "1"}
+			}
+			saved := w.passes(config)
+			w.Happen("destroyed "+turn[0], "alone "+turn[0])
+			w.expect(w.apply(saved), false)
+			changes[turn[0]] = object{"instance_id": "2"}
+		}
+		w.settles(cluster("a b c", changes).with(object{"restart_triggers": object{"n": "1"}}))
+	})
 }
 
 func TestDroppingAnEntry(t *testing.T) {
+	story(t, "a dead member is no vote for the waiver", "a b c", func(w *workspace) {
+		w.Happen("gone b")
+		w.refuses(cluster("a", nil).with(waiver), noMajority)
+	})
+	story(t, "a blank machine goes in the same apply", "a b c", func(w *workspace) {
+		w.Happen("mqtt a b c", "replaced c")
+		saved := w.passes(cluster("a b", nil))
+		w.Happen("destroyed c")
+		w.expect(w.apply(saved), false)
+	})
 	story(t, "all names change at once", "a b c", func(w *workspace) {
 		w.Happen("alone d e f")
 		w.refuses(cluster("d e f", object{"d": newImage, "e": newImage, "f": newImage}).with(waiver))
@@ -194,6 +251,11 @@ func TestRecovering(t *testing.T) {
 	story(t, "a node that is no member", "a b c", func(w *workspace) {
 		w.Happen("gone a b", "alone d")
 		w.refuses(cluster("c d", nil).with(object{"recover_from": "rabbit@d"}), "Node cannot be recovered from")
+	})
+	story(t, "a node that is no member, while a lock is held", "a b c", func(w *workspace) {
+		w.Happen("down b c", "alone d", "locked a")
+		w.refuses(cluster("a d", nil).with(object{"recover_from": "rabbit@d"}))
+		w.refuses(cluster("a b c d", nil).with(object{"recover_from": "rabbit@d"}), "Node cannot be recovered from")
 	})
 	story(t, "a survivor that is down", "a b c", func(w *workspace) {
 		w.Happen("gone a b", "down c")

@@ -141,8 +141,10 @@ func (r *clusterResource) apply(ctx context.Context, t *transition[clusterModel]
 	}
 	t.planned.observe(ctx, outcome.Cluster, diags)
 	forgotten := namesIn(t.prior.Members.Elements()).Where(change.scope().Nodes.Has).Without(outcome.Cluster.Members...)
-	t.memory = memory{Removed: t.memory.Removed.With(forgotten...).Without(change.goal.Nodes...), Pins: r.repin(change.nodes.after, t.memory.Pins)}
-	t.memory.DataSince, _ = t.memory.DataSince.with(change.nodes.after, outcome.Cluster)
+	t.memory = memory{
+		Removed: t.memory.Removed.With(forgotten...).Without(change.goal.Nodes...), Pins: r.repin(change.nodes.after, t.memory.Pins),
+		DataSince: t.memory.DataSince.after(change.nodes, outcome.Cluster),
+	}
 }
 
 // Delete has its own guards, because a taint or -replace reaches it with no destroy plan.

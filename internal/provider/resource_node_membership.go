@@ -122,8 +122,10 @@ func (r *membershipResource) apply(ctx context.Context, t *transition[membership
 		return
 	}
 	t.planned.observe(outcome.Cluster)
-	t.memory = memory{Claim: change.goal.Claim.Token, Pins: r.repin(change.everyone, t.memory.Pins)}
-	t.memory.DataSince, _ = t.memory.DataSince.with(change.nodes.after, outcome.Cluster)
+	t.memory = memory{
+		Claim: change.goal.Claim.Token, Pins: r.repin(change.everyone, t.memory.Pins),
+		DataSince: t.memory.DataSince.after(change.nodes, outcome.Cluster),
+	}
 }
 
 func (r *membershipResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
