@@ -59,3 +59,14 @@ func TestUpgradeByReplacement(t *testing.T) {
 	s.declare(append(fresh, late...))
 	s.refused("Node cannot join this cluster", "rabbit@g (RabbitMQ 3.13.7) cannot join", "too old for the cluster's feature flags", "rabbitmq_4.2.0")
 }
+
+func TestMoveToKhepriCountsReplicatedTables(t *testing.T) {
+	needs(t, "WIDE")
+	s, nodes := formed(t, lab.Spec{Version: khepri, Env: map[string]string{"RABBITMQ_FEATURE_FLAGS": "-khepri_db"}}, "a", "b")
+	nodes[0].Eval(`{atomic, ok} = mnesia:create_table(of_a_plugin, [{disc_copies, mnesia:system_info(db_nodes)}]),
+		mnesia:dirty_write({of_a_plugin, key, value})`)
+	s.declare(nodes, "enable_feature_flags = true")
+	s.refused("Move to Khepri would lose data", `1 record in the Mnesia table "of_a_plugin"`)
+	nodes[0].Eval("{atomic, ok} = mnesia:delete_table(of_a_plugin)")
+	s.moveToKhepri()
+}

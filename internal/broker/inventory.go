@@ -133,6 +133,8 @@ type Inventory struct {
 	Store       Replica             `json:"store"`
 	Coordinator Replica             `json:"coordinator"`
 	Local       []LocalData         `json:"local"`
+	// ReplicatedTables are plugins' Mnesia tables that other members have too.
+	ReplicatedTables []LocalData `json:"replicated_tables"`
 	// LocalPlugins are the enabled plugins that may keep data on single nodes.
 	LocalPlugins []string `json:"local_plugins"`
 

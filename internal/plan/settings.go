@@ -73,7 +73,8 @@ func (p *planner) checkFlags() {
 		return
 	}
 	for _, name := range p.nodes {
-		items := labels(where(p.world.inventory(name).Local, func(local broker.LocalData) bool { return local.LostWithMnesia }))
+		held := p.world.inventory(name)
+		items := labels(where(slices.Concat(held.Local, held.ReplicatedTables), func(local broker.LocalData) bool { return local.LostWithMnesia }))
 		switch {
 		case len(items) == 0:
 		case p.goal.Consent.Has(name):

@@ -147,6 +147,11 @@ FileData = fun(Name) ->
     end
 end,
 
+%% A plugin's tables of which other members have a copy. Only the move to Khepri loses them.
+ReplicatedTables = fun() ->
+    lists:flatmap(TableData, [Table || Table <- MnesiaTables(), not IsOwnTable(atom_to_list(Table)), IsReplicated(Table), Store() =:= mnesia])
+end,
+
 LocalData = fun() ->
     Look = fun(What, Find) ->
         case Known(Find) of null -> [LocalItem([What, " that cannot be read"], true, true)]; Items -> Items end

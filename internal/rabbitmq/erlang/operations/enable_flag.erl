@@ -1,7 +1,7 @@
 %% The move to Khepri deletes every table, and every entry of a data directory
 %% that RabbitMQ does not know.
 ToKhepri = [Node || Arg(flag) =:= <<"khepri_db">>, Store() =:= mnesia, Node <- Members()],
-[case [Label || #{label := Label, lost_with_mnesia := true} <- RunOn(Node, local_data, #{})] of
+[case [Label || #{label := Label, lost_with_mnesia := true} <- RunOn(Node, local_data, #{replicated_tables => true})] of
      [] -> ok;
      Labels -> Fail(["the move to Khepri would delete what ", atom_to_list(Node), " holds: ", lists:join(", ", Labels)])
  end || Node <- ToKhepri -- Atoms(Arg(consented))],

@@ -95,6 +95,7 @@ end, Local, 30000),
 Group = fun(Name) -> Within(5000, fun() -> RaReplica(Name) end) end,
 #{clients => ClientCount(),
   local => LocalData(),
+  replicated_tables => ReplicatedTables(),
   local_plugins => LocalPlugins(),
   replicas => maps:from_list(lists:zipwith(fun(Record, null) -> {QueueID(Record), #{state => syncing}};
                                               (Record, Replica) -> {QueueID(Record), Replica} end, Local, Held)),

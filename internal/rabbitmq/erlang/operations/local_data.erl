@@ -1,1 +1,1 @@
-LocalData().
+LocalData() ++ [Table || Arg(replicated_tables) =:= true, Table <- ReplicatedTables()].
