@@ -110,8 +110,8 @@ type Host struct {
 	OtherData []string
 	// Controllable means that there is a way to stop and start the service.
 	Controllable bool
-	// StopDeletes means that stopping the service would delete the machine, as
-	// with a container that was started with --rm.
+	// StopDeletes means that stopping the service would delete its data, as with a
+	// container that was started with --rm or keeps it on a tmpfs.
 	StopDeletes bool
 }
 

@@ -49,7 +49,7 @@ func (p *planner) checkControl(name Name) {
 		p.refuse(Found(CannotControl, name, "The service of %s has to be stopped and started, and its machine has neither systemd nor "+
 			"RabbitMQ's init script. Set its start_command and stop_command.", name))
 	case host.StopDeletes:
-		p.refuse(Found(StopDeletes, name, "%s has to be stopped and started, and its container was started with --rm, so the stop would "+
-			"delete it. Replace it with a container that outlives a stop.", name))
+		p.refuse(Found(StopDeletes, name, "%s has to be stopped and started, and the stop would delete its data: its container was started "+
+			"with --rm, or keeps the data on a tmpfs. Replace it with one whose data outlives a stop.", name))
 	}
 }

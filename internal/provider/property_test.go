@@ -112,7 +112,7 @@ func playTerraform(t *rapid.T, tally sim.Tally) {
 
 	e := drawEdit(t, hosts, before)
 	t.Logf("%+v", e)
-	if len(e.made) > 0 && !sim.OneIn(t, 4, "no drain") {
+	if len(e.made) > 0 && !sim.OneIn(t, 3, "no drain") {
 		old, _ := before[e.made[0]].(object)
 		if saved := w.plan(cluster(strings.Join(hosts, " "), before.with(object{e.made[0]: drained.with(old)}))); !saved.failed {
 			w.apply(saved)
@@ -127,7 +127,7 @@ func playTerraform(t *rapid.T, tally sim.Tally) {
 		return
 	}
 
-	for _, host := range sim.Some(t, 3, "a client uses", hosts) {
+	for _, host := range hosts {
 		if now := w.Snapshot(sim.Named(host)[0]); now.Running && !now.Drained.Has(sim.Named(host)[0]) && !slices.Contains(e.dropped, host) {
 			happen("classic late-"+host+" "+host, "retained "+host)
 		}

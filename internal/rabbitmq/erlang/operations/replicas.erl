@@ -20,7 +20,10 @@ Change = fun(#{<<"queue">> := ID, <<"node">> := NodeName, <<"add">> := Add}) ->
                 true ->
                     lists:member(Node, Voting) orelse
                         (is_pid(rpc:call(Node, erlang, whereis, [RaName], 5000)) andalso
-                            rpc:call(Node, ra, force_delete_server, [quorum_queues, {RaName, Node}], 5000)),
+                            case Has(ra, force_delete_server, 2) of
+                                true -> rpc:call(Node, ra, force_delete_server, [quorum_queues, {RaName, Node}], 5000);
+                                false -> rpc:call(Node, ra, force_delete_server, [{RaName, Node}], 5000)
+                            end),
                     rabbit_quorum_queue:add_member(VHost, Name, Node, 30000);
                 false ->
                     Leader =:= {RaName, Node} andalso HandOver(Leader, Voting),
