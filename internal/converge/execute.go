@@ -12,7 +12,8 @@ import (
 	"terraform-provider-rabbitmq/internal/plan"
 )
 
-// stepLimit outlasts the deadline that a job has on its node, which gives the better error.
+// stepLimit outlasts the usual deadline of a job on its node, which gives the better
+// error. A job that may take longer shows in the next look, and is waited for.
 const stepLimit = 12 * time.Minute
 
 // execute runs one step. Whether it worked is for the next look to say.

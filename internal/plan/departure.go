@@ -84,6 +84,9 @@ func (p *planner) checkDepartures() {
 }
 
 func (c *cluster) soleHome(name Name, items []string) Finding {
+	if c.view.Peers[name] == broker.Silent {
+		return Found(SoleHome, name, "These would be lost with %s, which is frozen or cut off:%sBring it back, and plan again.", name, Bullets(items))
+	}
 	way := "Bring the node back with its data."
 	if c.seen.Phase(name) == broker.Running && !c.replaced.Has(name) {
 		way = "Move them first: give a quorum queue or stream a replica on a node that stays, and shovel a classic queue into a quorum queue."

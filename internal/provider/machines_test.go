@@ -77,6 +77,8 @@ func TestReplacingAMachine(t *testing.T) {
 	story(t, "a frozen node", "a b c", func(w *workspace) {
 		w.Happen("frozen c")
 		w.refuses(replaceC, append(noWaiverAdvised, notChecked)...)
+		w.Happen("classic local c")
+		w.refuses(replaceC, append(noWaiverAdvised, soleHome, `"local"`)...)
 	})
 	story(t, "a drained node while another is down", "a b c", func(w *workspace) {
 		w.applies(cluster("a b c", object{"c": drained}))

@@ -83,6 +83,10 @@ func newSession(ctx context.Context, config tfsdk.Config, connect connector, dia
 		}
 	}
 
+	if _, _, err := rabbitmq.JobTimeout(); err != nil {
+		diags.AddError("Invalid job timeout", sentence(err))
+	}
+
 	api := decodeSettings[managementSettings](ctx, config, "management", diags)
 	s.management = sync.OnceValues(func() (*management.Client, error) {
 		switch {

@@ -2,7 +2,9 @@ package rabbitmq
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
+	"strings"
 	"time"
 )
 
@@ -21,10 +23,22 @@ type job struct {
 	Seconds int64 `json:"seconds"`
 }
 
-// newJob lets RABBITMQ_CLUSTER_JOB_TIMEOUT, a duration, replace the limit.
+// JobTimeout returns the limit that the user has set for every job, if there is one.
+func JobTimeout() (limit time.Duration, set bool, err error) {
+	text := strings.TrimSpace(os.Getenv("RABBITMQ_CLUSTER_JOB_TIMEOUT"))
+	if text == "" {
+		return 0, false, nil
+	}
+	if limit, err = time.ParseDuration(text); err != nil || limit < time.Second {
+		return 0, false, fmt.Errorf("RABBITMQ_CLUSTER_JOB_TIMEOUT is %q, and must be a second or more, such as 20m", text)
+	}
+	return limit, true, nil
+}
+
 func newJob(label string, limit time.Duration) job {
-	if set, err := time.ParseDuration(os.Getenv("RABBITMQ_CLUSTER_JOB_TIMEOUT")); err == nil && set >= time.Second {
-		limit = set
+	// The provider has refused a bad value when it was configured.
+	if users, set, _ := JobTimeout(); set {
+		limit = users
 	}
 	// An Erlang timer holds about 49 days.
 	return job{label, int64(min(limit, 30*24*time.Hour).Seconds())}
