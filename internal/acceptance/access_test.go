@@ -89,7 +89,7 @@ func TestMemberWithoutAShell(t *testing.T) {
 	END
 	chmod +x /usr/local/bin/erl_call`)
 	s.declare(nodes[:2])
-	s.refused("rabbit@c: the node's reply is over the limit of 64 MiB")
+	s.refused("Machines could not be checked", "rabbit@c cannot be read: the node's reply is over the limit of 64 MiB")
 	c.Shell("rm /usr/local/bin/erl_call")
 	s.declare(nodes)
 
