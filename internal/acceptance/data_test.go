@@ -328,16 +328,21 @@ func inventoryOfASurvivor(t *testing.T, spec lab.Spec) {
 		equal(t, "whether it can force queues and the coordinator", held.CanForceQueues && held.CanForceCoordinator, true)
 		return held
 	}
-	s.eventually("every replica has caught up", func() bool {
+	caughtUp := func() bool {
 		replicas := slices.Collect(maps.Values(s.inventoryOf(b, broker.InventoryScope{}).Replicas))
-		return len(replicas) == 4 && !slices.ContainsFunc(replicas, func(r broker.Replica) bool { return r.Messages == nil || *r.Messages != 3 })
-	})
+		return len(replicas) == 4 && !slices.ContainsFunc(replicas, func(r broker.Replica) bool {
+			return !r.State.Serves() || r.Messages == nil || *r.Messages != 3
+		})
+	}
+	s.eventually("every replica has caught up", caughtUp)
 	expect()
 
 	s.scene("it runs without a majority")
 	a.Eval("ok = rabbit:stop()")
 	equal(t, "whether it gives the definitions", len(expect().Definitions) > 0, true)
 	a.Eval("ok = rabbit:start()")
+	// A stream's election starts its replicas again, which would make a deleted directory anew.
+	s.eventually("every replica serves again", caughtUp)
 	const lookup = `{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"/">>, queue, <<%q>>)), `
 	dirs := b.Eval(fmt.Sprintf(lookup, "lost")+`ra_env:server_data_dir(quorum_queues, binary_to_list(ra_directory:uid_of(quorum_queues, element(1, amqqueue:get_pid(Q)))))`) + " " +
 		b.Eval(fmt.Sprintf(lookup, "lost-events")+`unicode:characters_to_list(osiris_log:directory(maps:get(name, amqqueue:get_type_state(Q))))`)
