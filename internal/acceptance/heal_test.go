@@ -94,6 +94,10 @@ func drift(t *testing.T, spec lab.Spec) {
 	c.Stop()
 	a.Ctl("forget_cluster_node", c.Name)
 	c.Boot()
+	if spec.Version == mnesia {
+		// The boot fails. Until then, there is a moment when the node cannot say whom it remembers.
+		s.Docker("wait", c.Container)
+	}
 	s.eventually("the plan names the cause", func() bool { return strings.Contains(s.Plan().Text, "thinks it's clustered with rabbit@a, rabbit@b") })
 	s.declare(nodes, consent(c))
 	s.expect(s.convergeAsModelled("forgotten", spec, "rejoin rabbit@c", "give up data on rabbit@c"), 0, "Data was moved aside")
@@ -139,7 +143,7 @@ func outages(t *testing.T, spec lab.Spec) {
 	a.Remove()
 	b.Remove()
 	c.Boot()
-	s.eventually("the survivor waits", func() bool { return strings.Contains(s.Plan().Text, "rabbit@c is booting, and waits for") })
+	s.eventually("the survivor waits", func() bool { return strings.Contains(s.Plan().Text, "rabbit@c is booting, and waits for rabbit@a, rabbit@b (") })
 	s.Apply("-refresh-only")
 	equal(t, "the nodes last seen to run", asJSON(s.cluster().Status["running_nodes"]), `["rabbit@a","rabbit@b"]`)
 	s.declare([]*lab.Node{c})

@@ -58,6 +58,9 @@ type Observation struct {
 	// Incarnation changes with every start of the VM.
 	Incarnation string `json:"incarnation"`
 	HasData     bool   `json:"has_data"`
+	// NoMessageStore is true of a leaver whose data has been moved aside, though it
+	// keeps its metadata store for a last vote.
+	NoMessageStore bool `json:"no_message_store"`
 	// DataSince is the Unix time of a running node's first boot on its data
 	// directory. It outlasts restarts, so it tells a machine from its replacement.
 	DataSince *int64 `json:"data_since"`

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"terraform-provider-rabbitmq/internal/broker"
 )
@@ -58,6 +59,8 @@ func CheckMachines(world World, goal Goal) (Verdict, Outcome) {
 		c.cluster = world.cluster(its)
 	} else if world.Phase(goal.RecoverFrom) == broker.Booting {
 		c.cluster = world.survivors(goal.RecoverFrom)
+	} else if world.onlyVotesGo(goal) {
+		return Safe, Outcome{}
 	} else {
 		return CannotTell, cannotTell(goal, world.whyNoCluster(goal))
 	}
@@ -85,6 +88,16 @@ func CheckUnknownNodes(refreshed Outcome) Outcome {
 	return Outcome{Refusals: []Finding{Found(CannotCheck, "", "nodes is not known until the apply, so the plan cannot tell which machines "+
 		"Terraform destroys first. Make its keys known: build them from variables or for_each keys, and not from attributes of the machines. "+
 		"The values may stay unknown.")}}
+}
+
+// onlyVotesGo reports whether an interrupted removal has emptied every machine that
+// may go, and the user vouches for their votes. In a cluster of two, that can
+// leave no member running to be asked.
+func (w World) onlyVotesGo(goal Goal) bool {
+	return goal.AllowMajorityChange && !slices.ContainsFunc(broker.NamesOf(goal.Machines), func(name Name) bool {
+		machine := goal.Machines[name]
+		return machine.Fate != Dropped || machine.HasID || w.Phase(name) != broker.Stopped || !w[name].NoMessageStore
+	})
 }
 
 func cannotTell(goal Goal, reasons []string) Outcome {

@@ -129,7 +129,7 @@ func (p *planner) await(name Name) {
 			"script. Start it, or set its start_command and stop_command.", name)
 	case broker.Starting, broker.Stopping, broker.Booting:
 		if awaited := p.world.awaited(name); len(awaited) > 0 && p.cluster == nil {
-			finding = Found(WaitsForPeers, name, "%s is booting, and waits for %s (%s). It keeps its data. Bring them back. If they are "+
+			finding = Found(WaitsForPeers, name, "%s is booting, and waits for %s%s. It keeps its data. Bring them back. If they are "+
 				"gone for good, take them out of nodes and set recover_from.", name, awaited, bootWaits[node.Store])
 		} else {
 			finding, patience = Found(WaitsForPeers, name, "%s is %s.", name, node.Phase), UntilTimeout
@@ -144,8 +144,8 @@ func (p *planner) await(name Name) {
 }
 
 var bootWaits = map[broker.Store]string{
-	broker.Khepri: "Khepri needs a majority to elect a leader",
-	broker.Mnesia: "timeout_waiting_for_tables: Mnesia needs the node that stopped last",
+	broker.Khepri: " (Khepri needs a majority to elect a leader)",
+	broker.Mnesia: " (timeout_waiting_for_tables: Mnesia needs the node that stopped last)",
 }
 
 // hasQuorum reports whether the cluster can take a change. Mnesia needs no

@@ -67,6 +67,7 @@ Asked#{
       Backend = rabbit_peer_discovery:backend(),
       #{dynamic => Backend =/= rabbit_peer_discovery_classic_config, nodes => Configured}
   end),
+  no_message_store => file:read_file_info(filename:join(DataDir(rabbit_prelaunch:get_context()), "msg_stores")) =:= {error, enoent},
   has_data => HasData(),
   %% The first boot makes this directory and its one entry, and nothing changes it later.
   data_since => Known(fun() ->
