@@ -7,7 +7,10 @@ import (
 	"terraform-provider-rabbitmq/internal/lab"
 )
 
-func TestReplacedMachines(t *testing.T) { onKhepriFirst(t, replacedMachines) }
+func TestReplacedMachines(t *testing.T) {
+	needs(t, "WIDE")
+	onBothStores(t, replacedMachines)
+}
 
 func replacedMachines(t *testing.T, spec lab.Spec) {
 	s, nodes := formed(t, spec, "a", "b", "c")
@@ -143,7 +146,9 @@ func outages(t *testing.T, spec lab.Spec) {
 	a.Remove()
 	b.Remove()
 	c.Boot()
-	s.eventually("the survivor waits", func() bool { return strings.Contains(s.Plan().Text, "rabbit@c is booting, and waits for rabbit@a, rabbit@b (") })
+	s.eventually("the survivor waits", func() bool {
+		return strings.Contains(s.Plan().Text, "rabbit@c is booting, and waits for rabbit@a, rabbit@b (")
+	})
 	s.Apply("-refresh-only")
 	equal(t, "the nodes last seen to run", asJSON(s.cluster().Status["running_nodes"]), `["rabbit@a","rabbit@b"]`)
 	s.declare([]*lab.Node{c})

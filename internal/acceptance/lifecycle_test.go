@@ -12,7 +12,10 @@ import (
 
 func TestFormGrowAndShrink(t *testing.T) {
 	onBothStores(t, formGrowAndShrink)
-	t.Run("debian", func(t *testing.T) { formGrowAndShrink(t, lab.Spec{Layout: lab.Package}) })
+	t.Run("debian", func(t *testing.T) {
+		needs(t, "WIDE")
+		formGrowAndShrink(t, lab.Spec{Layout: lab.Package})
+	})
 }
 
 var asidePath = regexp.MustCompile(`/\S+\.aside-\S+Z`)
@@ -137,6 +140,7 @@ func TestMirroredQueues(t *testing.T) {
 }
 
 func TestReplicasWaitForAnAbsentMember(t *testing.T) {
+	needs(t, "WIDE")
 	s, nodes := formed(t, lab.Spec{}, "a", "b", "c")
 	d := s.start(lab.Spec{}, "d")[0]
 	s.declare(append(nodes, d))

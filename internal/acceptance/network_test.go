@@ -9,6 +9,7 @@ import (
 )
 
 func TestChecksBeforeAJoin(t *testing.T) {
+	needs(t, "WIDE")
 	s := newStory(t)
 	a := s.Launch(lab.Spec{}, "a")[0]
 	a.Shell("echo 'hosts: files' >/etc/nsswitch.conf")

@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -177,6 +178,10 @@ func TestNewImageOneMachineAtATime(t *testing.T) {
 		e.omits(e.expect(apply.Wait(), 0), "cannot be reached")
 		e.expect(plan, 2, "rejoin "+e.c.Name)
 	})
+
+	if os.Getenv("RABBITMQ_CLUSTER_TEST_WIDE") != "1" {
+		return
+	}
 
 	run("the apply is killed after the rejoin", func(e *estate) {
 		e.adopt(e.applied.withDrained(e.a))

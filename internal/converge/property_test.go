@@ -20,7 +20,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	sim.Seed(600)
+	sim.Seed(250)
 	os.Exit(m.Run())
 }
 

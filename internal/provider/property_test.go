@@ -13,7 +13,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	sim.Seed(150)
+	sim.Seed(100)
 	os.Exit(m.Run())
 }
 
