@@ -1,5 +1,5 @@
 // Package provider holds the schemas, and turns plan and state into goals for
-// package cluster. It is the only package that knows Terraform.
+// the planner. It is the only package that knows Terraform.
 package provider
 
 import (

@@ -113,7 +113,7 @@ func (n *Node) Recover(ctx context.Context, recovery broker.Recovery) error {
 
 var finishProgram = composeJob("lib/queues", "lib/redeclare", "operations/finish")
 
-// Finish declares the queues that the cluster is owed, and replaces the journal
+// Finish declares again the queues that were given up, and replaces the journal
 // with what is left of it, which may be nothing.
 func (n *Node) Finish(ctx context.Context, journal string) error {
 	_, err := evaluate[ignored](ctx, n, finishProgram, struct {

@@ -141,7 +141,6 @@ type Snapshot struct {
 	// Starts counts the starts of its VM.
 	Starts   int
 	Cookie   broker.Cookie
-	Journal  string
 	Queues   []broker.Queue
 	Messages map[broker.QueueID]int
 }
@@ -154,7 +153,7 @@ func (s *Sim) Snapshot(of broker.NodeName) Snapshot {
 	m := s.machines[of]
 	shot := Snapshot{Running: m.booted && !m.gone, Starts: m.starts, Cookie: m.file, Messages: map[broker.QueueID]int{}}
 	if db := m.db; db != nil {
-		shot.ClusterID, shot.Members, shot.Drained, shot.Journal = db.id, db.members, db.drained, db.journal
+		shot.ClusterID, shot.Members, shot.Drained = db.id, db.members, db.drained
 		for _, q := range db.queues {
 			shot.Queues, shot.Messages[q.ID] = append(shot.Queues, q.Queue), q.messages
 		}
