@@ -57,7 +57,7 @@ func CheckMachines(world World, goal Goal) (Verdict, Outcome) {
 	c, sides := &machineCheck{goal: goal}, world.sides(goal.avoided())
 	if its, found := first(sides, func(its side) bool { return its.id == goal.ClusterID }); found {
 		c.cluster = world.cluster(its)
-	} else if world.Phase(goal.RecoverFrom) == broker.Booting {
+	} else if world.Phase(goal.RecoverFrom) == broker.Booting && len(world[goal.RecoverFrom].Members) > 0 {
 		c.cluster = world.survivors(goal.RecoverFrom)
 	} else if world.onlyVotesGo(goal) {
 		return Safe, Outcome{}
