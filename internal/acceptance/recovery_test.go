@@ -33,7 +33,12 @@ func recoveryNamesItsLosses(t *testing.T, spec lab.Spec) {
 	const fromC = `recover_from = "rabbit@c"`
 	namesLosses := func(how string) {
 		s.declare([]*lab.Node{c}, fromC)
-		plan := s.Plan()
+		var plan lab.Output
+		// Early in its boot, a node can stall for longer than a look at it may take.
+		s.eventually("the survivor names its members", func() bool {
+			plan = s.Plan()
+			return !strings.Contains(plan.Text, "rabbit@c is booting.")
+		})
 		s.part(t, "queues with no replica on a survivor that "+how, func(s *story) {
 			refusal := s.expect(errorsOf(plan), 1, queuesLost, `"local"`, `"single"`)
 			s.omits(refusal, `"orders"`, `"events"`, "shovel")
