@@ -19,6 +19,15 @@ type Removal struct {
 	AlsoLost Names `json:"also_lost"`
 	// Replaced means that the node under the leaver's name is another machine.
 	Replaced bool `json:"replaced"`
+	// Heirs take what a running leaver alone holds once its clients are gone, the
+	// least loaded first. With none, nothing is moved.
+	Heirs Names `json:"heirs"`
+}
+
+// Transfer gives a classic queue another home.
+type Transfer struct {
+	Queue QueueID  `json:"queue"`
+	To    NodeName `json:"to"`
 }
 
 // Move adds or removes one replica.

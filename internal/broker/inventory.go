@@ -95,6 +95,10 @@ type Replica struct {
 	Messages *int `json:"messages"`
 	// Volatile counts the messages that a restart would drop.
 	Volatile int `json:"volatile"`
+	// Bytes is the size of a classic queue's messages.
+	Bytes int64 `json:"bytes"`
+	// Immovable says why a classic queue cannot be given another home, if it cannot.
+	Immovable string `json:"immovable"`
 	// Members is a Raft leader's own list, which a queue's record can lag.
 	Members Names `json:"members"`
 }
@@ -122,6 +126,14 @@ type LocalData struct {
 	Volatile bool `json:"volatile"`
 	// LostWithMnesia data does not outlive the move to Khepri.
 	LostWithMnesia bool `json:"lost_with_mnesia"`
+	// Movable data is handed to a removal's heirs.
+	Movable bool `json:"movable"`
+}
+
+// Room is how many more bytes a node can take before it raises an alarm.
+type Room struct {
+	Disk   int64 `json:"disk"`
+	Memory int64 `json:"memory"`
 }
 
 // Inventory is what one node holds. A node that waits at boot gives only Queues,
@@ -137,6 +149,8 @@ type Inventory struct {
 	ReplicatedTables []LocalData `json:"replicated_tables"`
 	// LocalPlugins are the enabled plugins that may keep data on single nodes.
 	LocalPlugins []string `json:"local_plugins"`
+	// Room is nil when the node cannot tell.
+	Room *Room `json:"room"`
 
 	// Queues and Definitions are the cluster's, and nil unless asked for.
 	Queues      []Queue      `json:"queues"`
