@@ -14,7 +14,7 @@ type source struct {
 	image string
 	// official marks the real image, which has neither nft nor conda's builds.
 	official bool
-	// prefix is the conda build to install. Empty keeps the image's RabbitMQ.
+	// prefix is the build to install, from conda or releaseImage. Empty keeps the image's RabbitMQ.
 	prefix string
 }
 
@@ -22,6 +22,13 @@ func (e *engine) source(spec Spec) (source, error) {
 	if spec.Layout == Official && !e.private {
 		image, err := e.officialImage(spec.version())
 		return source{image: image, official: true}, err
+	}
+	if suite, ok := debianSuites[spec.series()]; ok {
+		image, err := e.releaseImage(suite, spec.Version)
+		if spec.Layout == Package {
+			return source{image: image}, err
+		}
+		return source{image: image, prefix: releasePrefix}, err
 	}
 	image, err := e.baseImage()
 	if err != nil {

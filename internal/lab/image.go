@@ -7,16 +7,26 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 )
 
 const (
 	imageRepository = "terraform-provider-rabbitmq-lab"
 	debianPackages  = "rabbitmq-server,openssh-server,sudo,nftables,procps,locales,zsh,tcsh,fish,dnsmasq-base,python3,systemd"
+	// releasePackages leave out the shells, systemd and the servers that single tests need.
+	releasePackages = "rabbitmq-server,openssh-server,sudo,nftables,procps"
+	releasePrefix   = "/opt/release"
 )
+
+// debianSuites have the series of RabbitMQ that conda-forge lacks.
+var debianSuites = map[string]string{"4.0": "trixie", "4.3": "sid"}
 
 //go:embed scripts/image.sh
 var imageScript string
+
+//go:embed scripts/release.sh
+var releaseScript string
 
 // ensureImage calls create unless the engine has the image.
 func (e *engine) ensureImage(name string, create func() error) (string, error) {
@@ -41,11 +51,21 @@ func (e *engine) pull(name string) (string, error) {
 
 func (e *engine) officialImage(version string) (string, error) { return e.pull("rabbitmq:" + version) }
 
-// baseImage is Debian with RabbitMQ's package and sshd. Its tag follows its recipe.
+// baseImage is Debian with RabbitMQ's package and sshd.
 func (e *engine) baseImage() (string, error) {
-	name := fmt.Sprintf("%s:%.6x", imageRepository, sha256.Sum256([]byte(debianPackages+imageScript)))
+	return e.buildImage("bookworm", debianPackages, imageScript)
+}
+
+// releaseImage is a newer Debian whose own RabbitMQ is also at releasePrefix.
+func (e *engine) releaseImage(suite, version string) (string, error) {
+	return e.buildImage(suite, releasePackages, imageScript+"shift\n"+releaseScript, version, releasePrefix)
+}
+
+// buildImage runs a script on a suite of Debian. The image's tag follows its recipe.
+func (e *engine) buildImage(suite, packages, script string, scriptArgs ...string) (string, error) {
+	name := fmt.Sprintf("%s:%.6x", imageRepository, sha256.Sum256([]byte(packages+script+strings.Join(scriptArgs, " "))))
 	return e.ensureImage(name, func() error {
-		debian, err := e.debianImage()
+		debian, err := e.debianImage(suite, packages)
 		if err != nil {
 			return err
 		}
@@ -55,7 +75,7 @@ func (e *engine) baseImage() (string, error) {
 		if e.private {
 			args = append(args, "--network", "none")
 		}
-		build := e.command(nil, append(args, debian, "sh", "-c", imageScript, "image.sh", debianPackages)...)
+		build := e.command(nil, slices.Concat(args, []string{debian, "sh", "-c", script, "image.sh", packages}, scriptArgs)...)
 		build.timeout = installTimeout
 		if _, err = build.run(); err == nil {
 			_, err = e.docker("commit", container, name)
@@ -65,13 +85,13 @@ func (e *engine) baseImage() (string, error) {
 	})
 }
 
-func (e *engine) debianImage() (string, error) {
+func (e *engine) debianImage(suite, packages string) (string, error) {
 	if !e.private {
-		return e.pull("debian:bookworm-slim")
+		return e.pull("debian:" + suite + "-slim")
 	}
-	name := fmt.Sprintf("%s:debian-%.6x", imageRepository, sha256.Sum256([]byte(debianPackages)))
+	name := fmt.Sprintf("%s:%s-%.6x", imageRepository, suite, sha256.Sum256([]byte(packages)))
 	return e.ensureImage(name, func() error {
-		announce("bootstrapping Debian, which takes a few minutes once")
+		announce("bootstrapping Debian %s, which takes a few minutes once", suite)
 		root, err := os.MkdirTemp(cachePath(), "debootstrap-")
 		if err != nil {
 			return err
@@ -79,7 +99,7 @@ func (e *engine) debianImage() (string, error) {
 		if err := os.Chmod(root, 0o755); err != nil {
 			return err
 		}
-		bootstrap := []string{"debootstrap", "--variant=minbase", "--include=" + debianPackages, "bookworm", root}
+		bootstrap := []string{"debootstrap", "--variant=minbase", "--include=" + packages, suite, root}
 		if _, err := (command{argv: bootstrap, timeout: installTimeout}).run(); err != nil {
 			// It may have left /proc mounted in there, so the directory stays.
 			return err

@@ -27,6 +27,8 @@ func (l Layout) String() string { return [...]string{"official", "package", "tar
 type Spec struct {
 	Layout Layout
 	// Version defaults to Debian's own for Package, and else to DefaultVersion.
+	// 4.0 and 4.3 come from newer suites of Debian, and cannot be upgraded or run
+	// under Systemd. Debian's 4.3 keeps changing, so ask for it as "4.3".
 	Version string
 	// Cookie is left to the node when empty.
 	Cookie string
@@ -94,6 +96,13 @@ func (s Spec) version() string {
 		return s.Version
 	}
 	return cmp.Or(s.Version, DefaultVersion)
+}
+
+// series is the version's first two numbers.
+func (s Spec) series() string {
+	major, rest, _ := strings.Cut(s.Version, ".")
+	minor, _, _ := strings.Cut(rest, ".")
+	return major + "." + minor
 }
 
 func (s Spec) nodeName(host string) string { return cmp.Or(s.Name, "rabbit@"+host) }
