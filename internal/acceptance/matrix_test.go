@@ -26,11 +26,13 @@ func TestMatrix(t *testing.T) {
 		{name: "3.12", spec: lab.Spec{Version: "3.12.13"}},
 		{name: "3.13-mnesia-opentofu", spec: lab.Spec{Version: mnesia}, cli: [3]string{"opentofu", "1.11.5", "tofu"}},
 		{name: "3.13-khepri", spec: lab.Spec{Version: mnesia}, toKhepri: true},
+		{name: "4.0", spec: lab.Spec{Version: "4.0.5"}},
 		{name: "4.1-mnesia", spec: lab.Spec{Version: "4.1.3"}},
 		{name: "4.1-khepri", spec: lab.Spec{Version: "4.1.3"}, toKhepri: true},
 		{name: "4.2-mnesia", spec: lab.Spec{Version: khepri, Env: map[string]string{"RABBITMQ_FEATURE_FLAGS": "-khepri_db"}}},
 		{name: "4.2-khepri", spec: lab.Spec{Version: khepri}},
 		{name: "4.2-khepri-by-cli", spec: lab.Spec{Version: khepri}, env: []string{"RABBITMQ_CLUSTER_USE_CLI=1"}},
+		{name: "4.3", spec: lab.Spec{Version: "4.3"}},
 	} {
 		t.Run(c.name, c.run)
 	}
@@ -63,7 +65,7 @@ func (c combination) run(t *testing.T) {
 	s.expectReplicas(3, queues...)
 	s.expectStatus(s.cluster().Status, b)
 	onKhepri := b.Eval("(catch rabbit_khepri:is_enabled()) =:= true") == "true"
-	equal(t, "whether it runs on Khepri", onKhepri, c.toKhepri || c.spec.Version == khepri && c.spec.Env == nil)
+	equal(t, "whether it runs on Khepri", onKhepri, c.toKhepri || c.spec.Version == "4.3" || c.spec.Version == khepri && c.spec.Env == nil)
 
 	s.scene("rotate the cookie and drain a node")
 	old := cookieOf(a)

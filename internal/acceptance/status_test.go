@@ -32,6 +32,10 @@ func (s *story) expectStatus(status map[string]any, node *lab.Node) {
 		}
 		printed["running_nodes"] = names
 	}
+	// 4.3 has no RAM nodes, and prints no list of them.
+	if _, listed := printed["ram_nodes"]; !listed {
+		printed["ram_nodes"] = []any{}
+	}
 	for _, key := range []string{"cluster_name", "disk_nodes", "ram_nodes", "running_nodes", "versions", "partitions", "alarms", "maintenance_status"} {
 		// The CLI prints an empty object as [].
 		if slices.Contains([]string{"{}", "[]"}, asJSON(printed[key])) && slices.Contains([]string{"{}", "[]"}, asJSON(status[key])) {

@@ -207,7 +207,8 @@ func membersOf(node *lab.Node) []string {
 
 // replicasOf returns the replicas of each quorum queue and stream.
 func replicasOf(node *lab.Node) map[string][]string {
-	printed := node.Eval(`[lists:flatten(io_lib:format("<~s ~w>", [element(4, amqqueue:get_name(Q)), maps:get(nodes, amqqueue:get_type_state(Q))]))
+	printed := node.Eval(`[lists:flatten(io_lib:format("<~s ~w>", [element(4, amqqueue:get_name(Q)),
+		case amqqueue:get_type_state(Q) of #{nodes := #{} = Uids} -> maps:keys(Uids); #{nodes := Names} -> Names end]))
 		|| Q <- rabbit_amqqueue:list(), amqqueue:get_type(Q) =/= rabbit_classic_queue]`)
 	replicas := map[string][]string{}
 	for _, match := range regexp.MustCompile(`<(\S+) ([^>]*)>`).FindAllStringSubmatch(printed, -1) {

@@ -66,7 +66,7 @@ func testedSeries() []string {
 	if os.Getenv("RABBITMQ_CLUSTER_USE_CLI") == "1" {
 		return []string{}
 	}
-	return []string{"3.8.", "3.10.", "3.12.", "3.13.", "4.1.", "4.2."}
+	return []string{"3.8.", "3.10.", "3.12.", "3.13.", "4.0.", "4.1.", "4.2.", "4.3."}
 }
 
 // bound is a program with its arguments.
