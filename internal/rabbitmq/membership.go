@@ -13,7 +13,7 @@ import (
 // These programs run on the node that a job looks at or stops.
 var (
 	suspendProgram   = compose("lib/clients", "operations/suspend")
-	localDataProgram = compose("lib/local_data", "operations/local_data")
+	localDataProgram = compose("lib/local_data", "lib/retained_store", "lib/retained_handover", "operations/local_data")
 )
 
 var eraseProgram = composeJob("lib/remote", "lib/set_aside", "lib/suspend", "operations/erase")

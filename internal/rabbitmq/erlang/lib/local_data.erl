@@ -6,7 +6,7 @@ Quoted = fun(Name) ->
 end,
 Counted = fun(1, Noun) -> ["1 ", Noun]; (Count, Noun) -> [integer_to_list(Count), " ", Noun, "s"] end,
 LocalItem = fun(Label, Volatile, LostWithMnesia) ->
-    #{label => Text(Label), volatile => Volatile, lost_with_mnesia => LostWithMnesia andalso Known(Store) =/= khepri}
+    #{label => Text(Label), volatile => Volatile, lost_with_mnesia => LostWithMnesia andalso Known(Store) =/= khepri, movable => false}
 end,
 InDataDir = fun(Name) -> filename:join(DataDir(rabbit_prelaunch:get_context()), Name) end,
 
@@ -86,23 +86,40 @@ RetainedData = fun(Files) ->
         end
     end,
     %% The move to Khepri deletes even an open file, and a restart then drops its messages.
-    Stores = [{Hash, Size, not filelib:is_regular(Path), true} || {Hash, Size, Path} <- OpenDets] ++
-             [{Hash, Size, false, false} || {Hash, Size} <- InMemory] ++
-             [{Hash, Known(fun() -> SizeOfClosed(InDataDir(File)) end), false, true}
-              || File <- Files, Hash <- HashIn(File), not lists:keymember(InDataDir(File), 3, OpenDets)],
+    Stores = [{Hash, Size, not filelib:is_regular(Path), true, open} || {Hash, Size, Path} <- OpenDets] ++
+             [{Hash, Size, false, false, open} || {Hash, Size} <- InMemory] ++
+             [{Hash, Known(fun() -> SizeOfClosed(InDataDir(File)) end), false, true, closed}
+              || File <- Files, Hash <- HashIn(File), not lists:keymember(InDataDir(File), 3, OpenDets),
+                 %% Beside its table, such a file is the snapshot that a handover made.
+                 not (filename:extension(File) =:= ".ets" andalso lists:keymember(Hash, 1, InMemory))],
     Running = rabbit_boot_state:get() =:= ready,
     Holding = [Found || Found <- Stores, element(2, Found) =/= 0],
     VHosts = [VHost || Holding =/= [], Stub <- filelib:wildcard("*/.vhost", InDataDir("msg_stores/vhosts")),
                        {ok, VHost} <- [file:read_file(InDataDir("msg_stores/vhosts/" ++ Stub))]] ++
              [VHost || Holding =/= [], Running, VHost <- rabbit_vhost:list_names()],
-    Places = maps:from_list([{binary:decode_unsigned(erlang:md5(VHost)), ["vhost ", Quoted(VHost)]} || VHost <- VHosts]),
+    Names = maps:from_list([{binary:decode_unsigned(erlang:md5(VHost)), VHost} || VHost <- VHosts]),
+    Item = fun({Hash, Size, Volatile, LostWithMnesia, State}) ->
+        Place = case Names of #{Hash := Name} -> ["vhost ", Quoted(Name)]; _ -> "an unknown vhost" end,
+        Label = case is_integer(Size) of
+            true -> [Counted(Size, "retained MQTT message"), " in ", Place];
+            false -> ["retained MQTT messages in ", Place, " that cannot be read"]
+        end,
+        maps:merge(LocalItem(Label, Volatile, LostWithMnesia),
+                   maps:from_list([{retained_in, maps:get(Hash, Names)} || Running, State =:= open, is_integer(Size)]))
+    end,
     %% The store of a deleted vhost stays behind, and its messages were given up with it.
-    [LocalItem(case is_integer(Size) of
-                   true -> [Counted(Size, "retained MQTT message"), " in ", Place];
-                   false -> ["retained MQTT messages in ", Place, " that cannot be read"]
-               end, Volatile, LostWithMnesia)
-     || {Hash, Size, Volatile, LostWithMnesia} <- Holding, maps:is_key(Hash, Places) orelse not Running,
-        Place <- [maps:get(Hash, Places, "an unknown vhost")]]
+    [Item(Found) || Found <- Holding, maps:is_key(element(1, Found), Names) orelse not Running]
+end,
+%% The nodes that run the MQTT plugin with a store that keeps messages.
+Retaining = fun(Nodes) ->
+    Keeps = fun(Node) ->
+        Ask = fun(Module, Function, Arguments) -> rpc:call(Node, Module, Function, Arguments, 5000) end,
+        Ask(rabbit_boot_state, get, []) =:= ready andalso is_pid(Ask(erlang, whereis, [rabbit_mqtt_retainer_sup])) andalso
+            lists:member(Ask(application, get_env, [rabbitmq_mqtt, retained_message_store]),
+                         [{ok, rabbit_mqtt_retained_msg_store_dets}, {ok, rabbit_mqtt_retained_msg_store_ets}])
+    end,
+    Peers = [Node || Node <- Nodes, lists:member(Node, nodes())],
+    [Node || {Node, true} <- lists:zip(Peers, Parallel(Keeps, Peers, 5000))]
 end,
 
 %% Tables and retained messages are judged above, by what their files hold.
@@ -152,7 +169,8 @@ ReplicatedTables = fun() ->
     lists:flatmap(TableData, [Table || Table <- MnesiaTables(), not IsOwnTable(atom_to_list(Table)), IsReplicated(Table), Store() =:= mnesia])
 end,
 
-LocalData = fun() ->
+%% An item that is the open store of a vhost's retained messages names it in retained_in.
+LocalItems = fun() ->
     Look = fun(What, Find) ->
         case Known(Find) of null -> [LocalItem([What, " that cannot be read"], true, true)]; Items -> Items end
     end,
@@ -168,4 +186,10 @@ LocalData = fun() ->
         end) ++
         lists:flatmap(FileData, [Name || Name <- Files, not IsOwnFile(Name), not lists:member(Name, Configured)])
     end)
+end,
+LocalData = fun() ->
+    Items = LocalItems(),
+    IsRetained = fun(Item) -> maps:is_key(retained_in, Item) end,
+    Taken = lists:any(IsRetained, Items) andalso Known(fun() -> Retaining(Members()) =/= [] end) =:= true,
+    [maps:remove(retained_in, Item#{movable := Taken andalso IsRetained(Item)}) || Item <- Items]
 end.
