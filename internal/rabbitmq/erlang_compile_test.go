@@ -34,16 +34,17 @@ func TestAccErlangCompiles(t *testing.T) {
 	}
 }
 
-// erlangCode holds the files of erlang/ by path, and the programs by name.
+// erlangCode holds the files of erlang/ by path, and the programs and modules by name.
 type erlangCode struct {
 	files    map[string]string
 	programs map[string]program
+	modules  map[string]module
 }
 
 // packageErlang makes every program that the package's source composes.
 func packageErlang(t *testing.T) erlangCode {
 	t.Helper()
-	code := erlangCode{map[string]string{}, map[string]program{}}
+	code := erlangCode{map[string]string{}, map[string]program{}, map[string]module{"mover": moverModule}}
 	mustSucceed(t, fs.WalkDir(erlang, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -124,6 +125,9 @@ func (c erlangCode) compile(t *testing.T, release string) compilation {
 		bound, err := bind(p, "rabbit@a", Install{}, struct{}{})
 		mustSucceed(t, err)
 		tree["sent/"+name] = &fstest.MapFile{Data: []byte(bound.printing())}
+	}
+	for name, m := range c.modules {
+		tree["modules/"+name] = &fstest.MapFile{Data: []byte(m)}
 	}
 	dir := t.TempDir()
 	mustSucceed(t, os.CopyFS(dir, tree))

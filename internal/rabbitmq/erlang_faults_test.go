@@ -43,6 +43,18 @@ func TestAccErlangFaultsAreFoundAtTheirLines(t *testing.T) {
 		expectRemarks(t, code.compile(t, lab.DefaultVersion).problems, []remark{{"erlang/lib/spare.erl", 1, "no program"}})
 	})
 
+	t.Run("module", func(t *testing.T) {
+		const path, faults = "erlang/mover/files.erl", "spare() -> rabbit_misc:version(1).\n"
+		code := packageErlang(t)
+		clear(code.programs)
+		code.files[path] += faults
+		code.modules["mover"] += faults
+		line := strings.Count(code.files[path], "\n")
+		compiled := code.compile(t, lab.DefaultVersion)
+		expectRemarks(t, compiled.problems, []remark{{path, line, "spare/0 is unused"}})
+		expectRemarks(t, compiled.calls, []remark{{path, line, "rabbit_misc:version/1"}})
+	})
+
 	t.Run("calls", func(t *testing.T) {
 		code, want := plant(t, []planted{
 			{plantedOperation, "rabbit_misc:version(1)", "no release has rabbit_misc:version/1"},
@@ -69,6 +81,7 @@ func plant(t *testing.T, faults []planted) (erlangCode, []remark) {
 	t.Helper()
 	code := packageErlang(t)
 	maps.DeleteFunc(code.programs, func(_ string, p program) bool { return p != joinProgram })
+	clear(code.modules)
 	var want []remark
 	for _, file := range []string{plantedOperation, plantedLibrary} {
 		path := "erlang/" + file + ".erl"

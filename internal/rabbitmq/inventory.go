@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	inventoryProgram = compose("lib/queues", "lib/catalog", "lib/local_data", "lib/plugins", "lib/clients", "lib/khepri",
+	inventoryProgram = compose("lib/queues", "lib/movable", "lib/catalog", "lib/local_data", "lib/plugins", "lib/clients", "lib/khepri",
 		"lib/definitions", "operations/inventory")
 	survivorProgram = compose("lib/queues", "lib/catalog", "lib/local_data", "lib/plugins", "lib/khepri", "operations/survivor")
 )

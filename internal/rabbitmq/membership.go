@@ -55,7 +55,8 @@ func (n *Node) Join(ctx context.Context, through broker.NodeName, ram bool) erro
 	return err
 }
 
-var removeProgram = composeJob("lib/queues", "lib/remote", "lib/set_aside", "lib/suspend", "lib/redeclare", "operations/remove")
+var removeProgram = composeJob("lib/queues", "lib/remote", "lib/set_aside", "lib/suspend", "lib/redeclare", "lib/movable", "lib/transfer",
+	"operations/remove")
 
 // Remove runs on a member that stays. It returns where the leaver's data was
 // moved, which is nowhere if its VM does not run.
@@ -64,9 +65,10 @@ func (n *Node) Remove(ctx context.Context, removal broker.Removal) (string, erro
 		job
 		broker.Removal
 		aside
+		mover
 		Suspend   string `json:"suspend"`
 		LocalData string `json:"local_data"`
-	}{newJob("forget_cluster_node "+string(removal.Leaver), jobLimit), removal, newAside(), suspendProgram.remote(), localDataProgram.remote()})
+	}{newJob("forget_cluster_node "+string(removal.Leaver), jobLimit), removal, newAside(), newMover(), suspendProgram.remote(), localDataProgram.remote()})
 	return moved.String(), err
 }
 

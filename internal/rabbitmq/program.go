@@ -30,19 +30,36 @@ type program string
 func compose(files ...string) program {
 	parts := make([]string, len(files))
 	for i, file := range files {
-		source, err := erlang.ReadFile("erlang/" + file + ".erl")
-		if err != nil {
-			panic(err)
-		}
-		var code []string
-		for line := range strings.Lines(string(source)) {
-			if line = strings.TrimSpace(line); line != "" && line[0] != '%' {
-				code = append(code, line)
-			}
-		}
-		parts[i] = strings.TrimSuffix(strings.Join(code, "\n"), ".")
+		parts[i] = strings.TrimSuffix(readCode(file), ".")
 	}
 	return program(strings.Join(parts, ",\n"))
+}
+
+// module is the source of an Erlang module, without its name.
+type module string
+
+// composeModule joins files of erlang/ that hold declarations and functions.
+func composeModule(files ...string) module {
+	var source strings.Builder
+	for _, file := range files {
+		source.WriteString(readCode(file) + "\n")
+	}
+	return module(source.String())
+}
+
+// readCode returns a file of erlang/ without its comments and indentation.
+func readCode(file string) string {
+	source, err := erlang.ReadFile("erlang/" + file + ".erl")
+	if err != nil {
+		panic(err)
+	}
+	var code []string
+	for line := range strings.Lines(string(source)) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '%' {
+			code = append(code, line)
+		}
+	}
+	return strings.Join(code, "\n")
 }
 
 // composeJob makes the last file a job, which the files before it support.

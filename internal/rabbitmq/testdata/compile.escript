@@ -1,8 +1,9 @@
 #!/usr/bin/env escript
 %% Usage: escript compile.escript
 %%
-%% Compiles each text in sent/ as a module, and runs none of it. Every token gets
-%% the place that it has under erlang/. Prints these lines, with tabs between fields:
+%% Compiles each program in sent/ as a module, and each module in modules/, and runs
+%% none of it. Every token gets the place that it has under erlang/. Prints these
+%% lines, with tabs between fields:
 %%
 %%   PROGRAM includes FILE 0    -
 %%   PROGRAM problem  FILE LINE MESSAGE
@@ -24,7 +25,8 @@ main([]) ->
     case [Problem || {problem, _, _} = Problem <- Sources] of
         [] ->
             LongestFirst = lists:sort(fun({_, A}, {_, B}) -> length(A) >= length(B) end, Sources),
-            [Print(Name, Fact) || Name <- filelib:wildcard("*", "sent"), Fact <- check("sent/" ++ Name, LongestFirst)];
+            [Print(Name, Fact) || Name <- filelib:wildcard("*", "sent"), Fact <- check("sent/" ++ Name, LongestFirst)],
+            [Print(Name, Fact) || Name <- filelib:wildcard("*", "modules"), Fact <- check_module("modules/" ++ Name, LongestFirst)];
         Problems ->
             [Print("-", Problem) || Problem <- Problems]
     end.
@@ -33,18 +35,35 @@ main([]) ->
 read(File, Base) ->
     try
         {ok, Tokens, _} = scan(File, Base + 1),
-        {ok, _} = erl_parse:parse_exprs(Tokens),
+        case lists:prefix("erlang/mover/", File) of
+            true -> forms(Tokens);
+            false -> {ok, _} = erl_parse:parse_exprs(Tokens)
+        end,
         {Base, lists:droplast(Tokens)}
     catch error:{badmatch, Error} -> report(element(2, Error))
     end.
+
+forms([]) -> [];
+forms(Tokens) ->
+    {Form, Rest} = lists:splitwith(fun(Token) -> element(1, Token) =/= dot end, Tokens),
+    {ok, Parsed} = erl_parse:parse_form(Form ++ lists:sublist(Rest, 1)),
+    [Parsed | forms(tl(Rest))].
 
 scan(File, FirstLine) ->
     {ok, Text} = file:read_file(File),
     erl_scan:string(unicode:characters_to_list(Text), {FirstLine, 1}).
 
-check(Sent, Sources) ->
+located(Sent, Sources) ->
     {ok, Scanned, _} = scan(Sent, 1),
-    {Included, Tokens} = lists:foldl(fun locate/2, {[], [setelement(2, Token, erl_anno:new(0)) || Token <- Scanned]}, Sources),
+    lists:foldl(fun locate/2, {[], [setelement(2, Token, erl_anno:new(0)) || Token <- Scanned]}, Sources).
+
+check_module(Sent, Sources) ->
+    {Included, Tokens} = located(Sent, Sources),
+    Forms = forms(Tokens),
+    [{includes, Base, "-"} || Base <- Included] ++ compile([{attribute, erl_anno:new(0), module, sent} | Forms]) ++ calls(Forms).
+
+check(Sent, Sources) ->
+    {Included, Tokens} = located(Sent, Sources),
     [{includes, Base, "-"} || Base <- Included] ++
     case erl_parse:parse_exprs(Tokens) of
         {ok, Body} -> compile(module(Body)) ++ rebound(module(Body)) ++ calls(Body);

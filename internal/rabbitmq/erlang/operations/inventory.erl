@@ -61,10 +61,13 @@ StreamReplica = fun(Record) ->
     end
 end,
 
+Immovable = NodeImmovable(node()),
 ClassicQueue = fun(Record) ->
-    [{messages, Count}, {messages_persistent, Persistent}] = rabbit_amqqueue:info(Record, [messages, messages_persistent]),
+    [{messages, Count}, {messages_persistent, Persistent}, {message_bytes, Bytes}] =
+        rabbit_amqqueue:info(Record, [messages, messages_persistent, message_bytes]),
     true = is_integer(Count),
-    #{state => leader, messages => Count,
+    #{state => leader, messages => Count, bytes => Bytes,
+      immovable => case Immovable of <<>> -> QueueImmovable(Record); _ -> Immovable end,
       volatile => case amqqueue:is_durable(Record) of true -> Count - Persistent; false -> Count end}
 end,
 %% A type that gives no count leaves it unknown.
@@ -85,19 +88,30 @@ Local = lists:filter(fun(Record) ->
 end, Queues),
 Held = Parallel(fun(Record) ->
     case Kind(Record) of
-        classic -> case IsPassThrough(Record) of true -> #{state => leader, messages => 0}; false -> ClassicQueue(Record) end;
+        classic -> case IsPassThrough(Record) of
+            true -> #{state => leader, messages => 0, immovable => QueueImmovable(Record)};
+            false -> ClassicQueue(Record)
+        end;
         foreign -> ForeignQueue(Record);
         quorum -> QuorumReplica(element(1, amqqueue:get_pid(Record)));
         stream -> StreamReplica(Record)
     end
 end, Local, 30000),
 
+Silent = fun(Record) ->
+    case Kind(Record) of
+        classic -> #{state => syncing, immovable => <<"its process does not answer">>};
+        _ -> #{state => syncing}
+    end
+end,
+
 Group = fun(Name) -> Within(5000, fun() -> RaReplica(Name) end) end,
 #{clients => ClientCount(),
   local => LocalData(),
   replicated_tables => ReplicatedTables(),
+  room => Known(fun() -> Room(node()) end),
   local_plugins => LocalPlugins(),
-  replicas => maps:from_list(lists:zipwith(fun(Record, null) -> {QueueID(Record), #{state => syncing}};
+  replicas => maps:from_list(lists:zipwith(fun(Record, null) -> {QueueID(Record), Silent(Record)};
                                               (Record, Replica) -> {QueueID(Record), Replica} end, Local, Held)),
   store => Group(rabbitmq_metadata),
   coordinator => Group(rabbit_stream_coordinator),

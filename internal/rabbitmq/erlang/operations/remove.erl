@@ -23,11 +23,31 @@ HasStayingMirror = fun(Record) ->
     Mirrors = Has(amqqueue, get_sync_slave_pids, 1) andalso amqqueue:get_sync_slave_pids(Record),
     is_list(Mirrors) andalso Connected(lists:map(fun erlang:node/1, Mirrors)) -- Leaving =/= []
 end,
+Heirs = Atoms(Arg(heirs)),
+%% The classic queues that can be moved, dealt out to the heirs that can take them.
+Bequests = fun() ->
+    Able = [Heir || Heir <- Heirs, Obstacle(Leaver, Heir, Connected(Members())) =:= <<>>],
+    Queues = [amqqueue:get_name(Record) || Able =/= [], Record <- Alone(), Kind(Record) =:= classic, QueueImmovable(Record) =:= <<>>],
+    lists:zipwith(fun(Name, Index) -> {Name, lists:nth(1 + Index rem length(Able), Able)} end, Queues, lists:seq(0, length(Queues) - 1))
+end,
+%% What is left of the leaver's other data, or would be once it was handed over.
+LocalLeft = fun(HandsOver) ->
+    RunOn(Leaver, local_data, case Heirs of [] -> #{}; _ -> #{heirs => Heirs, hand_over => HandsOver} end)
+end,
 %% An empty queue counts too, since the other nodes' clients can publish to it.
-CheckNothingAlone = fun() ->
-    Found = [rabbit_misc:rs(amqqueue:get_name(Record)) || Record <- Alone(), not HasStayingMirror(Record)] ++
-            [Label || #{label := Label} <- RunOn(Leaver, local_data, #{})],
+CheckNothingAlone = fun(Spared, Local) ->
+    Found = [rabbit_misc:rs(Name) || Record <- Alone(), not HasStayingMirror(Record), Name <- [amqqueue:get_name(Record)],
+                                     not lists:keymember(Name, 1, Spared)] ++
+            [Label || #{label := Label} <- Local],
     Found =:= [] orelse Fail(["it has become the only home of ", lists:join(", ", lists:sublist(Found, 10))])
+end,
+LastLook = fun() ->
+    Unmoved = TransferAll(Leaver, Bequests()),
+    case {Arg(consent), Unmoved} of
+        {true, _} -> Heirs =:= [] orelse LocalLeft(true);
+        {false, []} -> CheckNothingAlone([], LocalLeft(true));
+        {false, [{Name, Reason} | _]} -> Fail([rabbit_misc:rs(Name), " could not be moved: ", Reason])
+    end
 end,
 %% The plan has moved every replica, but a client may have declared a queue since.
 CheckMajorities = fun() ->
@@ -59,13 +79,13 @@ Ours andalso CheckSetAside(Leaver, Purpose),
 StillSuspended = case Phase of
     ready ->
         %% The first look spares the clients, and the last comes when none can add to the leaver.
-        Arg(consent) orelse CheckNothingAlone(),
+        Arg(consent) orelse CheckNothingAlone(Bequests(), LocalLeft(false)),
         Check = Suspend(Leaver, #{mark => true}),
         %% Each member places queues by its own copy of the mark.
         On(Leaver, rabbit_maintenance, is_being_drained_local_read, [Leaver]) andalso Eventually(2000, fun() ->
             not lists:member(false, element(1, rpc:multicall(Connected(Members()), rabbit_maintenance, is_being_drained_local_read, [Leaver], 500)))
         end),
-        Arg(consent) orelse CheckNothingAlone(),
+        LastLook(),
         CheckMajorities(),
         Check;
     _ -> fun() -> ok end
