@@ -50,10 +50,9 @@ requeue(#{held := Held, undelivered := Undelivered}, Part) ->
              end,
     Extended = lists:foldl(fun(Position, Open) -> setelement(Position, Open, rewrite(Extend, element(Position, Open))) end,
                            Part, pending_positions(Part)),
-    {_, Requeued} = case erlang:function_exported(rabbit_variable_queue, requeue, 2) of
-        true -> rabbit_variable_queue:requeue(Held, Extended);
-        false -> rabbit_variable_queue:requeue(Held, false, Extended)
-    end,
+    %% 4.3 asks whether the deliveries failed.
+    Failed = [false || not erlang:function_exported(rabbit_variable_queue, requeue, 2)],
+    {_, Requeued} = apply(rabbit_variable_queue, requeue, [Held] ++ Failed ++ [Extended]),
     set(undelivered, Undelivered, Requeued).
 
 %% Takes publishes that reached the old process too late, and returns once each is answered.
