@@ -57,7 +57,11 @@ type Observation struct {
 	Hostname string `json:"hostname"`
 	// Incarnation changes with every start of the VM.
 	Incarnation string `json:"incarnation"`
-	HasData     bool   `json:"has_data"`
+	// Uptime is the age of the VM, in seconds.
+	Uptime  int64 `json:"uptime"`
+	HasData bool  `json:"has_data"`
+	// HasNoCopies means that the node has looked for data that was moved aside, and found none.
+	HasNoCopies bool `json:"has_no_copies"`
 	// NoMessageStore is true of a leaver whose data has been moved aside, though it
 	// keeps its metadata store for a last vote.
 	NoMessageStore bool `json:"no_message_store"`

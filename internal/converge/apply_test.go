@@ -14,6 +14,9 @@ import (
 const timeout = 15 * time.Minute
 
 func addressed(goal plan.Goal) broker.Names {
+	if goal.Handover != nil {
+		return goal.Peers.With(goal.Handover.Node)
+	}
 	return goal.Nodes.With(goal.Leaving...).With(goal.Peers...)
 }
 

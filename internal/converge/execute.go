@@ -47,7 +47,9 @@ func (r *run) execute(ctx context.Context, step plan.Step) error {
 	case plan.Join:
 		return node(s.Node).Join(ctx, s.Through, s.RAM)
 	case plan.MoveReplicas:
-		return r.moveReplicas(ctx, s)
+		return byQueue(node(s.Through).MoveReplicas(ctx, s.Moves))
+	case plan.MoveQueues:
+		return byQueue(node(s.From).MoveQueues(ctx, s.Transfers))
 	case plan.ResizeCoordinator:
 		return node(s.Through).ResizeCoordinator(ctx, s.Nodes)
 	case plan.Forget:
@@ -70,6 +72,8 @@ func (r *run) execute(ctx context.Context, step plan.Step) error {
 		return node(s.Node).Revive(ctx)
 	case plan.Restart:
 		return r.whileStopped(ctx, Names{s.Node}, func() error { return nil })
+	case plan.Stop:
+		return r.fleet.Nodes[s.Node].StopService(ctx, broker.Running)
 	case plan.SetType:
 		return node(s.Node).SetRAM(ctx, s.RAM)
 	case plan.Rebalance:
@@ -187,8 +191,8 @@ func (r *run) noteCopy(name Name, path string) {
 	}
 }
 
-func (r *run) moveReplicas(ctx context.Context, s plan.MoveReplicas) error {
-	failures, err := r.seen.access[s.Through].MoveReplicas(ctx, s.Moves)
+// byQueue makes one error of the failures of some queues.
+func byQueue(failures map[broker.QueueID]string, err error) error {
 	if err != nil || len(failures) == 0 {
 		return err
 	}

@@ -16,6 +16,8 @@ type Fleet struct {
 	RunID string
 	// Recent may be nil.
 	Recent *Recent
+	// Renew may be nil. It returns a new way to a node that could not be reached, or nil.
+	Renew func(Name, plan.World) Node
 }
 
 // Progress is told of each step, and of what a wait is for.

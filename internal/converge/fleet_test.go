@@ -76,10 +76,10 @@ func TestReadingTheCookie(t *testing.T) {
 	})
 }
 
-func TestDissolvingKeepsTheNodeThatHoldsAQueue(t *testing.T) {
+func TestDissolvingKeepsTheNodeWhoseQueueCannotMove(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		machines, nodes := sim.New(broker.Khepri), sim.Named("a", "b", "c")
-		machines.Happen("cluster a b c", "quorum orders a b c", "classic local b")
+		machines.Happen("cluster a b c", "quorum orders a b c", "foreign odd b", "classic local c")
 		goal := machines.Client().Fleet(nodes).Dissolving(t.Context(), plan.Goal{Nodes: nodes, ClusterID: "id1", Seed: "rabbit@c", MinReplicas: 3})
 		goal.Mode = plan.Apply
 		outcome := apply(t.Context(), machines, goal, quiet)

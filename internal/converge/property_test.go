@@ -109,6 +109,9 @@ func (s scenario) drawChange(t *rapid.T) plan.Goal {
 		MinReplicas: rapid.SampledFrom([]int{3, 1, 5}).Draw(t, "replicas"), AllowMajorityChange: rapid.Bool().Draw(t, "majority"),
 		Consent: sim.Named(sim.Some(t, 3, "consent", s.hosts())...),
 	}
+	if rapid.Bool().Draw(t, "they retire") {
+		goal.Evacuating = leaving
+	}
 	if sim.OneIn(t, 4, "restart") {
 		goal.RestartToken = "roll"
 	}
@@ -136,6 +139,10 @@ func (s scenario) drawGoal(t *rapid.T) plan.Goal {
 	if sim.OneIn(t, 8, "replace") {
 		goal.Machines = map[broker.NodeName]plan.Machine{one("replaced"): {Fate: plan.Replaced}}
 	}
+	if sim.OneIn(t, 8, "same volume") {
+		goal.Kept = map[broker.NodeName]*int64{one("on its volume"): nil}
+	}
+	goal.Swept = sim.Named(sim.Some(t, 6, "swept", s.members)...)
 	switch rapid.Permutation(strings.Fields("update update update create unlisted membership action")).Draw(t, "caller")[0] {
 	case "create":
 		if goal.ClusterID, goal.Leaving = "", nil; rapid.Bool().Draw(t, "has a seed") {
@@ -147,7 +154,13 @@ func (s scenario) drawGoal(t *rapid.T) plan.Goal {
 		own := broker.Names{one("own node")}
 		goal.Peers, goal.Claim, goal.Nodes, goal.Leaving = sim.Named(s.members...).Without(own...), &plan.Claim{Node: own[0], Token: "claim"}, own, nil
 		if goal.RestartToken, goal.RecoverFrom, goal.RAM = "", "", nil; len(goal.Peers) > 0 && rapid.Bool().Draw(t, "it leaves") {
-			goal.Nodes, goal.Leaving, goal.Maintenance = nil, own, nil
+			goal.Nodes, goal.Leaving, goal.Evacuating, goal.Maintenance = nil, own, own, nil
+			if !sim.OneIn(t, 3, "for good") {
+				goal.Handover = &plan.Handover{Node: own[0], Successor: own[0], KeepsVolume: rapid.Bool().Draw(t, "keeps its volume"), Patience: time.Minute}
+			}
+			if goal.Handover != nil && goal.Handover.KeepsVolume {
+				goal.Leaving, goal.Evacuating = nil, nil
+			}
 		}
 	case "action":
 		goal.Mode, goal.Leaving, goal.RecoverFrom, goal.RestartToken = plan.Action, nil, "", plan.ActionToken

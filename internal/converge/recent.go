@@ -17,9 +17,10 @@ type Recent struct {
 }
 
 type look struct {
-	sync.Mutex
-	ended time.Time
-	seen  broker.Observation
+	// asking is a lock that simulated time can pass under.
+	asking chan struct{}
+	ended  time.Time
+	seen   broker.Observation
 }
 
 const recentFor = 10 * time.Second
@@ -28,10 +29,10 @@ func (r *Recent) observe(ctx context.Context, node Node) broker.Observation {
 	if r == nil || r.retired.Load() {
 		return node.Observe(ctx)
 	}
-	stored, _ := r.looks.LoadOrStore(node, &look{})
+	stored, _ := r.looks.LoadOrStore(node, &look{asking: make(chan struct{}, 1)})
 	latest := stored.(*look)
-	latest.Lock()
-	defer latest.Unlock()
+	latest.asking <- struct{}{}
+	defer func() { <-latest.asking }()
 	if time.Since(latest.ended) > recentFor {
 		latest.seen = node.Observe(ctx)
 		latest.ended = time.Now()

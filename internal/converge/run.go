@@ -105,6 +105,9 @@ func (r *run) round(ctx context.Context) (outcome plan.Outcome, done bool) {
 		return outcome, true
 	}
 	if wait, waits := outcome.Steps[0].(plan.Wait); waits {
+		if wait.Yields {
+			r.lock.release(ctx)
+		}
 		return r.wait(ctx, wait)
 	}
 	r.commit(outcome)

@@ -52,7 +52,7 @@ func TestTranscripts(t *testing.T) {
 
 // knownArguments keeps a misspelt one from leaving a case that shows nothing. The
 // acceptance tests find a case by its name.
-var knownArguments = strings.Fields(`name drift create kill-after fault nodes leaving peers consent replacing maintenance reviving
+var knownArguments = strings.Fields(`name drift create kill-after fault nodes leaving retiring peers consent replacing maintenance reviving
 	seed recover rename restart majority forget-unlisted discovery flags ram claim value rotate recorded`)
 
 type transcript struct {
@@ -96,6 +96,11 @@ func (t *transcript) goal() plan.Goal {
 		AllowMajorityChange: a.Has("majority"), Discovery: a.Has("discovery"),
 		MinReplicas: 3, ClusterID: "id1", RAM: map[broker.NodeName]bool{},
 	}
+	goal.Evacuating = a.Names("retiring")
+	if len(goal.Peers) > 0 {
+		goal.Evacuating = goal.Leaving
+	}
+	goal.Leaving = goal.Leaving.With(goal.Evacuating...)
 	for _, name := range a.Names("ram") {
 		goal.RAM[name] = true
 	}
@@ -114,10 +119,10 @@ func (t *transcript) goal() plan.Goal {
 	return goal
 }
 
-// machines leaves out the leavers of a membership, which Terraform deletes before its machine.
+// machines leaves out the nodes that retire, or that a membership takes out before its machine goes.
 func (t *transcript) machines(goal plan.Goal) map[broker.NodeName]plan.Machine {
 	machines := map[broker.NodeName]plan.Machine{}
-	for _, name := range goal.Leaving.Where(func(broker.NodeName) bool { return len(goal.Peers) == 0 }) {
+	for _, name := range goal.Leaving.Without(goal.Evacuating...) {
 		machines[name] = plan.Machine{Fate: plan.Dropped}
 	}
 	for _, name := range t.args.Names("replacing") {

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"terraform-provider-rabbitmq/internal/broker"
 )
 
@@ -99,41 +97,4 @@ func (c *cluster) store() group {
 // groups starts with the metadata store.
 func (c *cluster) groups() []group {
 	return append([]group{c.store(), c.coordinator()}, c.replicated()...)
-}
-
-// livesAloneOn lists what cannot outlive a node's data, if the data of the lost
-// nodes goes too. That of replaced and former members is gone already. Leavers
-// hand over their replicas, but a mirror on one is no copy.
-func (c *cluster) livesAloneOn(name Name, lost, leavers Names) []string {
-	var items []string
-	var held map[broker.QueueID]broker.Replica
-	if c.up.Has(name) {
-		items, held = labels(c.seen.inventory(name).Local), c.seen.inventory(name).Replicas
-	}
-	survivors := c.members.Without(lost...).Without(c.replaced...)
-	for _, queue := range c.seen.queuesOf(c.side) {
-		hasCopy := func(holder Name) bool {
-			return survivors.Has(holder) && (!c.up.Has(holder) || !slices.Contains(c.seen.inventory(holder).EmptyReplicas, queue.ID))
-		}
-		switch {
-		case !queue.Nodes.Has(name) || queue.Exclusive:
-		case queue.Kind.IsReplicated() && slices.ContainsFunc(queue.Nodes, hasCopy):
-		case len(queue.SyncedMirrors.Where(c.up.Has).Where(survivors.Has).Without(leavers...)) > 0:
-		// Even an empty transient queue counts, since clients of other nodes can publish to it.
-		case queue.Durable || c.up.Has(name):
-			items = append(items, withMessages(queue, held[queue.ID]))
-		}
-	}
-	return items
-}
-
-// unreadPlugins returns the plugins that may have data on a member that does not run.
-func (c *cluster) unreadPlugins(name Name) []string {
-	node := c.seen[name]
-	// A removal stops the application only after its last look.
-	lookedAt := node.Phase == broker.Stopped && c.journal.takesOut(name)
-	if !c.hasDataOn(name) || c.up.Has(name) || node.Phase == broker.Down && !node.HasData || lookedAt {
-		return nil
-	}
-	return c.seen.inventory(c.anchor).LocalPlugins
 }

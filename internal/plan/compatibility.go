@@ -76,6 +76,14 @@ func olderThan(one, other string) bool {
 	return errA == nil && errB == nil && a.Core().LessThan(b.Core())
 }
 
+// series cuts 4.2.5 down to 4.2.
+func series(release string) string {
+	parts := strings.SplitN(release, ".", 3)
+	return strings.Join(parts[:min(2, len(parts))], ".")
+}
+
+func olderSeries(one, other string) bool { return olderThan(series(one), series(other)) }
+
 // checkCookie skips a node that cannot be given the cluster's cookie for good.
 func (p *planner) checkCookie(name Name) {
 	if finding, blocked := p.world.cookieObstacle(name, p.view.LiveCookie); blocked {

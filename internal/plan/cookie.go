@@ -40,7 +40,7 @@ func PlanCookie(world World, goal CookieGoal) Outcome {
 	sides := world.sides(nil)
 	p := &cookiePlanner{draft: newDraft(world, goal.Mode, Scope{Nodes: goal.Scope}), goal: goal}
 	p.sides = where(sides, func(s side) bool { return len(s.nodes.Where(goal.Nodes.With(goal.Former...).Has)) > 0 })
-	return p.complete(world.request(sides, false), p.plan)
+	return p.complete(world.request(sides, Goal{}), p.plan)
 }
 
 func (p *cookiePlanner) plan() {

@@ -11,7 +11,7 @@ import (
 const consentSettings = "allow_data_loss_on, or allow_data_loss on a membership"
 
 // leaversToWake returns those on their way up or down, those whose vote or only
-// replica is needed to move a queue off them, and those that may hold a plugin's data.
+// replica is needed to move a queue off them, and those that hold, or may hold, other data.
 func (p *planner) leaversToWake() Names {
 	groups := p.groups()
 	if p.view.Store == broker.Mnesia {
@@ -22,7 +22,9 @@ func (p *planner) leaversToWake() Names {
 			givenUp := g.queue != nil && len(g.members.Without(p.goal.Consent.Where(p.leavers.Has)...)) == 0
 			return g.members.Has(name) && !g.online.IsMajorityOf(g.members) && !givenUp
 		})
-		needed = needed || len(p.unreadPlugins(name)) > 0 && !p.goal.Consent.Has(name)
+		hasToHandOver := p.goal.Evacuating.Has(name) && len(p.livesAloneOn(name, nil, p.leavers)) > 0
+		// Consent is the way past a node that cannot boot.
+		needed = needed || (len(p.unreadPlugins(name)) > 0 || hasToHandOver) && !p.goal.Consent.Has(name) || hasToHandOver && p.up.Has(name)
 		return p.world.In(broker.Starting, broker.Booting, broker.Stopping)(name) || needed && (p.up.Has(name) || p.world.startable(name))
 	})
 }
@@ -60,16 +62,18 @@ func (p *planner) checkDepartures() {
 	}
 	// CheckMachines has been stricter with the machines that may go.
 	for _, name := range p.leavers.With(p.outsiders...).Without(broker.NamesOf(p.goal.Machines)...) {
-		items, plugins := p.livesAloneOn(name, p.lostLeavers(), p.leavers), p.unreadPlugins(name)
+		items, plugins := p.stranded(name), p.unreadPlugins(name)
 		switch {
 		case p.goal.Consent.Has(name):
 			for _, finding := range p.givenUpWith(name, items, true) {
 				p.warn(finding)
 			}
+		case len(items) > 0 && p.evacuees().Has(name):
+			p.refuse(Found(SoleHome, name, "These would be lost with %s:%sEmpty and delete them first, or give consent (%s).", name, Bullets(items), consentSettings))
 		case len(items) > 0:
 			p.refuse(p.soleHome(name, items))
-		// An apply may come after Terraform has destroyed the machine, and its plan has checked this.
-		case len(plugins) > 0 && p.mode == Preview && !p.waking.Has(name):
+		// The apply for a dropped entry may come after Terraform has destroyed the machine, and its plan has checked this.
+		case len(plugins) > 0 && (p.mode == Preview || p.goal.Evacuating.Has(name)) && !p.waking.Has(name):
 			p.refuse(Found(CannotCheck, name, "%s", p.describeUnread(name, plugins)))
 		}
 	}
@@ -89,7 +93,7 @@ func (c *cluster) soleHome(name Name, items []string) Finding {
 	}
 	way := "Bring the node back with its data."
 	if c.seen.Phase(name) == broker.Running && !c.replaced.Has(name) {
-		way = "Move them first: give a quorum queue or stream a replica on a node that stays, and shovel a classic queue into a quorum queue."
+		way = "Set retire = true on the node and apply that first, which moves them to the members that stay."
 	}
 	return Found(SoleHome, name, "These would be lost with %s:%s%s Or give consent (%s), which declares the durable queues again on "+
 		"another member, empty and with their bindings.", name, Bullets(items), way, consentSettings)
@@ -161,5 +165,6 @@ func (p *planner) planDeparture(names Names) {
 	}
 	p.add(Forget{through[0], broker.Removal{
 		Leaver: name, Consent: p.goal.Consent.Has(name), AlsoLost: p.goal.Consent.Without(name).Where(p.isGone), Replaced: p.replaced.Has(name),
+		Heirs: p.heirsAtRemoval(name),
 	}})
 }

@@ -34,6 +34,10 @@ const (
 	NoPath            Title = "Nodes cannot reach each other"
 	NoRAMNodes        Title = "RAM node is not possible"
 	SoleHome          Title = "Queues would be lost with the node"
+	MovesData         Title = "Queues move to other nodes"
+	NoRoom            Title = "No node can take the queues"
+	CameBackBlank     Title = "Node came back without its data"
+	AwaitsTurn        Title = "Another machine is being replaced"
 	Rediscovery       Title = "Peer discovery may bring the node back"
 	Returned          Title = "A removed node is a member again"
 	Succeeded         Title = "Another resource holds this membership"
@@ -97,4 +101,14 @@ func count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func size(bytes int64) string {
+	amount, unit := float64(max(bytes, 0)), "bytes"
+	for _, larger := range []string{"KiB", "MiB", "GiB", "TiB"} {
+		if amount >= 1024 {
+			amount, unit = amount/1024, larger
+		}
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", amount), ".0") + " " + unit
 }

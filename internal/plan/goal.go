@@ -66,10 +66,18 @@ type Goal struct {
 
 	// Nodes must be members, and Leaving must not.
 	Nodes, Leaving Names
-	// Peers are members to work through, which this run leaves as they are.
+	// Evacuating are the leavers that first hand over what lives on them alone.
+	// Swept have had their queues moved once in this run.
+	Evacuating, Swept Names
+	// Peers are members to work through, which this run leaves as they are. A node
+	// that is among its own peers may found their cluster.
 	Peers    Names
 	Unlisted Unlisted
 	Claim    *Claim
+	Handover *Handover
+	// Kept has the nodes whose new machine is to have the old one's volume, each
+	// with the DataSince that it showed, or nil.
+	Kept map[Name]*int64
 	// Machines are those that the plan may destroy. They count only in a Preview.
 	Machines map[Name]Machine
 
@@ -100,24 +108,24 @@ type Goal struct {
 	Rebalance    bool
 }
 
-// Claim ties a member to one membership resource. Under create_before_destroy
-// the old resource is deleted last, and must not remove its successor.
-type Claim struct {
-	Node  Name
-	Token string
-}
-
 // After returns the goal that remains once step has run.
 func (g Goal) After(step Step) Goal {
-	if _, rebalanced := step.(Rebalance); rebalanced {
+	switch done := step.(type) {
+	case Rebalance:
 		g.Rebalance, g.RestartToken = false, ""
+	case MoveQueues:
+		g.Swept = g.Swept.With(done.From)
 	}
 	return g
 }
 
 // avoided are the nodes that make poor anchors.
 func (g Goal) avoided() Names {
-	return g.Leaving.With(broker.NamesOf(g.Machines)...).With(g.Maintenance...)
+	avoided := g.Leaving.With(broker.NamesOf(g.Machines)...).With(g.Maintenance...)
+	if g.Handover != nil {
+		return avoided.With(g.Handover.Node)
+	}
+	return avoided
 }
 
 // replacing are the declared nodes that get a new machine.
@@ -137,7 +145,7 @@ func Dissolutions(world World, goal Goal) []Goal {
 	for i, keeper := range keepers {
 		goals[i] = Goal{
 			Mode: Preview, Scope: ScopeOf(goal.Nodes), Nodes: Names{keeper}, Leaving: goal.Nodes.Without(keeper),
-			Unlisted: goal.Unlisted, ClusterID: goal.ClusterID, MinReplicas: goal.MinReplicas, Consent: goal.Consent,
+			Evacuating: goal.Nodes.Without(keeper), Unlisted: goal.Unlisted, ClusterID: goal.ClusterID, MinReplicas: goal.MinReplicas, Consent: goal.Consent,
 			// Terraform destroys the cluster before its machines.
 			AllowMajorityChange: true,
 		}

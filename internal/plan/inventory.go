@@ -15,15 +15,17 @@ type Request map[Name]broker.InventoryScope
 
 // request reads what a side's members share from its anchor alone. A recovery
 // does not know yet whose view will count.
-func (w World) request(sides []side, recovering bool) Request {
-	request := Request{}
+func (w World) request(sides []side, goal Goal) Request {
+	request, recovering := Request{}, goal.RecoverFrom != ""
+	// Definitions are data where a side may be erased, or no member may stay.
+	definitions := len(sides) > 1 || len(goal.Nodes) == 0 && len(goal.Leaving) > 0
 	for _, name := range broker.NamesOf(w) {
 		anchor := slices.ContainsFunc(sides, func(its side) bool { return its.anchor == name })
 		switch {
 		case recovering && w.In(broker.Running, broker.Booting)(name):
 			request[name] = broker.InventoryScope{Catalog: true, Definitions: w.Phase(name) == broker.Running, Recovery: true}
 		case w.Phase(name) == broker.Running:
-			request[name] = broker.InventoryScope{Catalog: anchor, Definitions: anchor && len(sides) > 1}
+			request[name] = broker.InventoryScope{Catalog: anchor, Definitions: anchor && definitions}
 		}
 	}
 	return request
@@ -72,13 +74,13 @@ func (w World) contents(name Name, its, survivor side) []string {
 			items = append(items, withMessages(queue, replica))
 		}
 	}
-	return slices.Concat(items, labels(held.Local), w.ownDefinitions(its, survivor))
+	return slices.Concat(items, labels(held.Local), w.ownDefinitions(its, w.inventory(survivor.anchor).Definitions))
 }
 
-func (w World) ownDefinitions(its, survivor side) []string {
+func (w World) ownDefinitions(its side, surviving []broker.Definition) []string {
 	kept := map[string]bool{}
 	key := func(d broker.Definition) string { return fmt.Sprint(string(d.Label), d.Digest) }
-	for _, definition := range w.inventory(survivor.anchor).Definitions {
+	for _, definition := range surviving {
 		kept[key(definition)] = true
 	}
 	own := map[string]bool{}

@@ -11,6 +11,7 @@ import (
 type Journal struct {
 	Growth *Growth `json:"growth,omitempty"`
 	Roll   *Roll   `json:"roll,omitempty"`
+	Turn   *Turn   `json:"turn,omitempty"`
 }
 
 // Growth is a change of membership, and the replicas that it still has to add.
@@ -56,3 +57,8 @@ func (j Journal) Encode() string {
 func (j Journal) restarting(name Name) bool { return j.Roll != nil && j.Roll.Current == name }
 
 func (j Journal) takesOut(name Name) bool { return j.Growth != nil && j.Growth.Nodes.Has(name) }
+
+func (j Journal) with(roll Roll) Journal {
+	j.Roll = &roll
+	return j
+}

@@ -23,6 +23,8 @@ const (
 type Machine struct {
 	Fate  Fate
 	HasID bool
+	// KeepsVolume means that the new machine gets the old one's data.
+	KeepsVolume bool
 	// Moved means that the new machine has another address.
 	Moved bool
 	// RanAtRefresh tells the plan that Terraform makes again during an apply, once
@@ -66,7 +68,7 @@ func CheckMachines(world World, goal Goal) (Verdict, Outcome) {
 	}
 	switch missing := withInventories(func() { c.check(sides) }); {
 	case missing != nil && missing.problem == nil:
-		return CannotTell, Outcome{Needs: world.request(sides, goal.RecoverFrom != "")}
+		return CannotTell, Outcome{Needs: world.request(sides, goal)}
 	case missing != nil:
 		c.unread = append(c.unread, fmt.Sprintf("The queues of %s cannot be read: %v.", missing.node, missing.problem))
 	}
@@ -76,12 +78,13 @@ func CheckMachines(world World, goal Goal) (Verdict, Outcome) {
 	case len(c.unread) > 0:
 		return CannotTell, cannotTell(goal, c.unread)
 	}
+	c.Doomed = c.going.Where(c.working().Has)
 	return Safe, c.Outcome
 }
 
 // CheckUnknownNodes stands in for CheckMachines while the keys of nodes are not known.
 func CheckUnknownNodes(refreshed Outcome) Outcome {
-	if status := refreshed.Cluster; status != nil && len(status.Members.Without(status.Claimed...)) == 0 {
+	if status := refreshed.Cluster; status != nil && len(status.Members.Without(broker.NamesOf(status.Claims)...)) == 0 {
 		// Each membership checks its own machine.
 		return Outcome{}
 	}
@@ -135,18 +138,22 @@ func (c *machineCheck) check(sides []side) {
 		return
 	}
 	c.going = broker.NamesOf(c.goal.Machines).Where(func(name Name) bool { return !c.servesOnNewMachine(name) })
-	for _, name := range c.going {
+	lost := c.going.Where(func(name Name) bool { return !c.goal.Machines[name].KeepsVolume })
+	for _, name := range c.going.Without(lost...) {
+		c.checkKeptVolume(name)
+	}
+	for _, name := range lost {
 		machine := c.goal.Machines[name]
-		items := c.livesAloneOn(name, c.going, nil)
+		items := c.livesAloneOn(name, lost, nil)
 		switch its, running := sideOf(sides, name); {
 		case !running || its.anchor == c.anchor:
 		case machine.Fate != Replaced:
-			items = append(items, c.seen.cluster(its).livesAloneOn(name, c.going, nil)...)
+			items = append(items, c.seen.cluster(its).livesAloneOn(name, lost, nil)...)
 		// This may be the new machine, which the join judges, unless it is not to join yet.
-		case c.goal.Maintenance.Has(name):
+		case c.goal.Maintenance.Has(name) || c.goal.Leaving.Has(name):
 			items = append(items, c.seen.contents(name, its, its)...)
 		}
-		if c.nodes.Has(name) && len(c.members.Without(c.going...).Without(c.replaced...)) == 0 {
+		if c.nodes.Has(name) && len(c.members.Without(lost...).Without(c.replaced...)) == 0 {
 			items = append(items, "the cluster's definitions, since every member goes")
 		}
 		switch {
@@ -168,6 +175,9 @@ func (c *machineCheck) servesOnNewMachine(name Name) bool {
 	switch {
 	case machine.Fate != Replaced || !c.up.Has(name) || machine.Moved && node.Host != nil:
 		return false
+	// The data does not tell then. A membership has, or will have, stopped one node at a time.
+	case machine.KeepsVolume:
+		return c.view.Claims[name] != ""
 	case machine.DataSince == nil:
 		return !machine.RanAtRefresh
 	}
@@ -186,7 +196,7 @@ func (c *machineCheck) checkOutOfService(name Name, machine Machine) {
 	plugins := c.unreadPlugins(name)
 	// An earlier plan has checked the node, if the apply that takes it out has begun.
 	checked := machine.RanAtRefresh || c.journal.takesOut(name) && c.isDead(name)
-	ownData := !c.members.Has(name) && c.seen[name].HasData && c.seen.Phase(name) != broker.Running &&
+	ownData := !c.members.Has(name) && c.seen[name].HasData && !c.seen[name].NoMessageStore && c.seen.Phase(name) != broker.Running &&
 		!c.journal.takesOut(name) && machine.Fate != Replaced && c.goal.RecoverFrom == ""
 
 	switch {
@@ -200,7 +210,8 @@ func (c *machineCheck) checkOutOfService(name Name, machine Machine) {
 	case c.up.Has(name) && !drained || c.seen.In(broker.Starting, broker.Booting, broker.Paused)(name):
 		c.Refusals = append(c.Refusals, Found(StillServes, name, "The plan replaces the machine of %s, which clients can still use. "+
 			"Terraform destroys it before it updates the cluster, and whatever they put on it until then would be lost. Set "+
-			"maintenance = true on the node and apply that first. Then replace the machine. Or accept that risk with consent (%s).", name, consentSettings))
+			"retire = true or maintenance = true on the node, and apply that first. Or give it a rabbitmq_node_membership with its "+
+			"instance_id, which hands the machine over in one apply. Or accept that risk with consent (%s).", name, consentSettings))
 	case busy:
 		c.unread = append(c.unread, fmt.Sprintf("%s That run may put %s back in service.", otherRun.Detail, name))
 	}

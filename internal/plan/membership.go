@@ -33,16 +33,19 @@ func (p *planner) checkMembership() {
 	if !p.changesMembership() {
 		return
 	}
-	p.schedule(DoForget, p.leavers.Where(func(name Name) bool { return p.members.Has(name) || p.isListed(name) })...)
+	listed := p.leavers.Where(func(name Name) bool { return p.members.Has(name) || p.isListed(name) })
+	p.schedule(DoRetire, listed.Where(p.goal.Evacuating.Has)...)
+	p.schedule(DoForget, listed.Without(p.goal.Evacuating...)...)
 	p.checkUnlisted()
 	p.waking = p.leaversToWake()
 	p.checkOutsiders()
 	p.checkDepartures()
 	p.checkMinorities()
+	p.checkEvacuations()
 }
 
 // planMembership orders the work. Dead members go first, since they hold up
-// changes to replicas; then nodes join and replicas move; and only then do
+// changes to replicas; then nodes join, and queues and replicas move; and only then do
 // running members leave, one at a time.
 func (p *planner) planMembership() {
 	if !p.changesMembership() {
@@ -58,10 +61,13 @@ func (p *planner) planMembership() {
 	p.planErasures(joiners)
 	p.planDeparture(departing.Where(p.isGone))
 	p.planJoins(joiners)
+	p.planEvacuations()
 	if p.journal.Growth != nil || p.goal.Grow {
 		p.planReplicas()
 	}
-	p.planDeparture(departing.Where(p.up.Has))
+	if len(joiners) == 0 {
+		p.planDeparture(departing.Where(p.up.Has))
+	}
 }
 
 // isGone reports whether a node's replicas will never run again.

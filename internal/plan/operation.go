@@ -2,7 +2,7 @@ package plan
 
 import "strings"
 
-// Verb is a kind of work, as a plan shows it. Private state holds the first nine.
+// Verb is a kind of work, as a plan shows it. Private state holds the first ten.
 type Verb string
 
 // The verbs.
@@ -11,6 +11,7 @@ const (
 	DoJoin              Verb = "join"
 	DoRejoin            Verb = "rejoin"
 	DoForget            Verb = "forget"
+	DoRetire            Verb = "retire"
 	DoDrain             Verb = "drain"
 	DoSetType           Verb = "set-type"
 	DoRepairCoordinator Verb = "repair"
@@ -23,6 +24,9 @@ const (
 	DoDiscover          Verb = "discover"
 	DoForgetUnlisted    Verb = "forget-unlisted"
 	DoLeaveDrained      Verb = "leave-drained"
+	DoLeaveRetired      Verb = "leave-retired"
+	DoResume            Verb = "resume"
+	DoHandOver          Verb = "hand-over"
 	DoRevive            Verb = "revive"
 	DoRestart           Verb = "restart"
 	DoRecover           Verb = "recover"
@@ -53,6 +57,7 @@ var verbs = map[Verb]struct {
 	DoJoin:              {"join {}" + joinSteps, true},
 	DoRejoin:            {"rejoin {}" + rejoinSteps, true},
 	DoForget:            {"forget {}: move its replicas to other nodes, stop it and move its data aside", true},
+	DoRetire:            {"retire {}: move its queues, messages and replicas to other nodes, stop it and move its data aside", true},
 	DoDrain:             {"drain {}: hand over what it leads, and close its clients' connections", false},
 	DoSetType:           {"change the node type of {}: stop it and start it", false},
 	DoRepairCoordinator: {"restore the stream coordinator on {}", false},
@@ -65,6 +70,9 @@ var verbs = map[Verb]struct {
 	DoDiscover:          {"wait for {} to find the cluster: if it has lost a member's data, forget it and have it look again", true},
 	DoForgetUnlisted:    {"forget every member that is not in nodes: move its replicas to other nodes, stop it and move its data aside", false},
 	DoLeaveDrained:      {"leave the new machine of {} as it is, while it is in maintenance", false},
+	DoLeaveRetired:      {"leave the new machine of {} out of the cluster, while it is retired", false},
+	DoResume:            {"wait for {} to come back on its volume", false},
+	DoHandOver:          {"hand over to {}, if this replaces a membership: wait for the turn, then retire the old node or, on the same volume, drain and stop it", false},
 	DoRevive:            {"revive {}", false},
 	DoRestart:           {"restart {}: drain it, stop it, start it, and at the end rebalance leaders", false},
 	DoRecover:           {"recover from {}, losing what had not reached it", false},

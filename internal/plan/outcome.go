@@ -33,6 +33,8 @@ type Outcome struct {
 	// the nodes that were reached, none of which is a running member.
 	Cluster    *Status
 	NotRunning Names
+	// Doomed are the members that serve now, on machines that CheckMachines lets go.
+	Doomed Names
 	// Cookie is the one that a cookie's plan leads to.
 	Cookie broker.Cookie
 }
@@ -113,7 +115,13 @@ func (d *draft) warn(finding Finding) {
 
 // wait is a warning too, since a plan does not wait.
 func (d *draft) wait(patience time.Duration, finding Finding) {
-	d.add(Wait{finding, patience})
+	d.add(Wait{Finding: finding, Patience: patience})
+	d.warn(finding)
+}
+
+// yield is a wait during which other runs may have the lock.
+func (d *draft) yield(patience time.Duration, finding Finding) {
+	d.add(Wait{Finding: finding, Patience: patience, Yields: true})
 	d.warn(finding)
 }
 
@@ -198,6 +206,6 @@ func (d *draft) awaitMachine(name Name) {
 
 func (d *draft) awaitNode(patience time.Duration, finding Finding) {
 	if d.scope.Nodes.Has(finding.Node) && !d.skipped.Has(finding.Node) {
-		d.add(Wait{finding, patience})
+		d.add(Wait{Finding: finding, Patience: patience})
 	}
 }

@@ -1,7 +1,5 @@
 package plan
 
-import "cmp"
-
 type planner struct {
 	draft
 	goal  Goal
@@ -17,6 +15,8 @@ type planner struct {
 	waking Names
 	// unfinished is what stays in the journal when this run ends.
 	unfinished *Growth
+	// endsTurn means that this run is the second half of a handover.
+	endsTurn bool
 }
 
 // Plan decides the next steps towards goal, or refuses. It changes nothing.
@@ -31,7 +31,7 @@ func Plan(world World, goal Goal) Outcome {
 	}
 	// CheckMachines lets machines go for the sake of a recovery, so that one has to be sure.
 	p.final = goal.RecoverFrom != ""
-	return p.complete(world.request(p.sides, goal.RecoverFrom != ""), func() {
+	return p.complete(world.request(p.sides, goal), func() {
 		p.plan()
 		p.verify()
 	})
@@ -62,14 +62,22 @@ func (p *planner) plan() {
 
 func (p *planner) planCluster() {
 	// Settle. These steps only wait and start, and no guard can judge a node before them.
+	if p.hasStoppedForHandover() {
+		return
+	}
 	p.checkPartitions()
+	p.awaitTurn()
+	p.checkVolumes()
 	p.planStarts()
-	if p.hasNextStep() {
+	if p.hasNextStep() || p.halted && p.goal.Handover != nil {
 		return
 	}
 
 	// Guard. None depends on whether another objects.
 	p.checkQuorum()
+	p.checkStray()
+	p.checkLastHome()
+	p.checkHandover()
 	p.checkMembership()
 	p.checkNodeTypes()
 	p.checkMaintenance()
@@ -78,7 +86,7 @@ func (p *planner) planCluster() {
 
 	// Work, in this order.
 	for _, work := range []func(){
-		p.planWipes, p.planMembership, p.planCoordinatorRepair, p.planSettings,
+		p.planHandover, p.planWipes, p.planMembership, p.planCoordinatorRepair, p.planSettings, p.planClaim,
 		p.planMaintenance, p.planRoll, p.planFlags, p.planFinish,
 	} {
 		if work(); p.hasNextStep() {
@@ -95,10 +103,7 @@ func (p *planner) adopt(survivor side) {
 	}
 
 	p.leavers = p.goal.Leaving
-	if claim := p.goal.Claim; claim != nil && p.leavers.Has(claim.Node) && cmp.Or(p.view.Claims[claim.Node], claim.Token) != claim.Token {
-		p.warn(Found(Succeeded, claim.Node, "%s stays a member, because a newer rabbitmq_node_membership has joined or adopted it.", claim.Node))
-		p.leavers = p.leavers.Without(claim.Node)
-	}
+	p.checkSuccession()
 	if p.goal.Unlisted != KeepUnlisted {
 		p.leavers = p.leavers.With(p.members.Without(p.goal.Nodes...)...)
 	}
@@ -109,13 +114,14 @@ func (p *planner) adopt(survivor side) {
 	if p.mode.runs() {
 		p.scope.Nodes = p.scope.Nodes.With(p.members.Where(p.journal.restarting)...)
 	}
+	p.followTurn()
 }
 
 func (p *planner) planFinish() {
 	if p.goal.Rebalance {
 		p.add(Rebalance{p.anchor})
 	}
-	rest := Journal{Growth: p.unfinished}
+	rest := Journal{Growth: p.unfinished, Turn: p.remainingTurn()}
 	switch roll := p.journal.Roll; {
 	case p.mode == Action && (roll == nil || roll.Token != ActionToken || len(p.goal.Nodes) == 0):
 		return

@@ -74,7 +74,7 @@ func (p *planner) planMoves(next progress) {
 		}
 		p.add(MoveReplicas{p.oldest(), next.moves})
 	case len(next.waits) > 0:
-		p.add(Wait{Found(ReplicasBehind, "", "Nothing more is changed until these have settled:%s", Bullets(next.waits)), patience})
+		p.add(Wait{Finding: Found(ReplicasBehind, "", "Nothing more is changed until these have settled:%s", Bullets(next.waits)), Patience: patience})
 	}
 }
 
@@ -136,6 +136,10 @@ func (p *planner) planReplicas() {
 		if len(staying) < size && (stalled || len(free) == 0) {
 			short, missing[g.queue.ID] = append(short, fmt.Sprintf("%s has %d of %d", g.label, len(staying), size)), size
 		}
+		// The new machine of a handover gets the replica that has no other place.
+		if had := growth.Had[g.queue.ID]; had > size && p.remainingTurn() != nil {
+			missing[g.queue.ID] = had
+		}
 		if stalled {
 			return progress{}
 		}
@@ -162,7 +166,7 @@ func (p *planner) planReplicas() {
 		p.unfinished = &Growth{Had: missing}
 	}
 	// Until then, the members that could take them may be about to join.
-	if len(missing) > 0 && len(p.Steps) == 0 {
+	if len(short) > 0 && len(p.Steps) == 0 {
 		p.warn(Found(UnderReplicated, "", "These wait for %s:%sThe first apply after that adds their replicas.",
 			final.Without(hosts...), Bullets(short)))
 	}

@@ -12,8 +12,8 @@ type Status struct {
 	ID, Name              string
 	Store                 broker.Store
 	Members, RAM, Drained Names
-	// Claimed are the members that a membership resource manages.
-	Claimed Names
+	// Claims has the members that a membership resource manages.
+	Claims map[Name]string
 	// Running holds the own view of each member that runs.
 	Running map[Name]broker.Observation
 	Flags   map[string]broker.Flag
@@ -28,7 +28,7 @@ func (c *cluster) status() *Status {
 	status := &Status{
 		ID: c.id, Name: c.view.ClusterName, Store: c.view.Store, Members: c.members,
 		RAM: c.view.RAMNodes.With(), Drained: c.view.Drained.With(), Running: map[Name]broker.Observation{},
-		Claimed: broker.NamesOf(c.view.Claims), Flags: c.view.Flags, Tags: c.view.Tags, PendingFlags: c.pendingFlags(),
+		Claims: c.view.Claims, Flags: c.view.Flags, Tags: c.view.Tags, PendingFlags: c.pendingFlags(),
 	}
 	for _, name := range c.nodes {
 		if name == c.anchor || c.view.Peers[name].Answers() {
@@ -64,7 +64,7 @@ type Report struct {
 }
 
 // ReportNeeds returns the inventories that Report reads.
-func (w World) ReportNeeds() Request { return w.request(w.sides(nil), false) }
+func (w World) ReportNeeds() Request { return w.request(w.sides(nil), Goal{}) }
 
 // Report describes the cluster with the most running nodes.
 func (w World) Report() (Report, error) {

@@ -67,7 +67,7 @@ func (p *planner) planRoll() {
 	})
 	switch {
 	case !begun:
-		p.add(Record{p.anchor, Journal{Growth: p.journal.Growth, Roll: &roll}})
+		p.add(Record{p.anchor, p.journal.with(roll)})
 	// Draining hands the node's work to others, so a lone node has nothing to drain.
 	case pending.Has(current) && !p.drained(current) && len(p.members) > 1:
 		p.planOnceSpared(current, true, Drain{Node: current, Briefly: true})
@@ -79,7 +79,7 @@ func (p *planner) planRoll() {
 		p.wait(UntilTimeout, Found(ReplicasBehind, current, "%s has restarted, and these have not caught up there:%s", current, describeGroups(behind)))
 	case len(pending) > 0:
 		roll.Current = pending[0]
-		p.planOnceSpared(roll.Current, true, Record{p.anchor, Journal{Growth: p.journal.Growth, Roll: &roll}})
+		p.planOnceSpared(roll.Current, true, Record{p.anchor, p.journal.with(roll)})
 	default:
 		p.add(Rebalance{p.anchor})
 	}

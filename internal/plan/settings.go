@@ -38,18 +38,6 @@ func (p *planner) planSettings() {
 	for _, name := range p.schedule(DoSetType, p.toRetype()...) {
 		p.planOnceSpared(name, true, SetType{name, p.goal.RAM[name]})
 	}
-	if claim := p.goal.Claim; claim != nil {
-		claims := map[Name]string{}
-		for _, name := range broker.NamesOf(p.view.Claims).Where(p.members.Has) {
-			claims[name] = p.view.Claims[name]
-		}
-		if p.goal.Nodes.Has(claim.Node) && p.members.Has(claim.Node) {
-			claims[claim.Node] = claim.Token
-		}
-		if !maps.Equal(claims, p.view.Claims) {
-			p.add(SetClaims{p.anchor, claims})
-		}
-	}
 }
 
 // pendingFlags puts the move to Khepri last, since it depends on the others.

@@ -29,6 +29,8 @@ type (
 	Wait struct {
 		Finding
 		Patience time.Duration
+		// Yields lets go of the lock, since it may take another run to end the wait.
+		Yields bool
 	}
 	// Start starts services and applications, all before any is waited for.
 	Start struct{ Nodes Names }
@@ -59,6 +61,11 @@ type (
 		Through Name
 		Moves   []broker.Move
 	}
+	// MoveQueues gives classic queues other homes.
+	MoveQueues struct {
+		From      Name
+		Transfers []broker.Transfer
+	}
 	// ResizeCoordinator has the stream coordinator follow the membership.
 	ResizeCoordinator struct {
 		Through Name
@@ -84,6 +91,8 @@ type (
 	Revive struct{ Node Name }
 	// Restart stops and starts a node's service.
 	Restart struct{ Node Name }
+	// Stop stops a node's service, and leaves it so.
+	Stop struct{ Node Name }
 	// SetType makes a member a RAM node or a disc node.
 	SetType struct {
 		Node Name
@@ -137,6 +146,7 @@ func (s Forget) Describe() string     { return fmt.Sprintf("forget %s", s.Leaver
 func (s Drain) Describe() string      { return fmt.Sprintf("drain %s", s.Node) }
 func (s Revive) Describe() string     { return fmt.Sprintf("revive %s", s.Node) }
 func (s Restart) Describe() string    { return fmt.Sprintf("restart %s", s.Node) }
+func (s Stop) Describe() string       { return fmt.Sprintf("stop %s", s.Node) }
 func (s Rename) Describe() string     { return fmt.Sprintf("set the cluster's name to %q", s.To) }
 func (s EnableFlag) Describe() string { return "enable feature flag " + s.Flag }
 func (Rebalance) Describe() string    { return "rebalance leaders" }
@@ -156,7 +166,11 @@ func (s Recover) Describe() string {
 }
 
 func (s Record) Describe() string {
-	switch roll := s.Journal.Roll; {
+	switch roll, turn := s.Journal.Roll, s.Journal.Turn; {
+	case turn != nil && turn.Arrived && (s.Journal.Growth == nil || !s.Journal.Growth.isUnderWay()):
+		return fmt.Sprintf("record that the new machine of %s is there", turn.Successor)
+	case turn != nil && s.Journal.Growth == nil:
+		return fmt.Sprintf("take the turn for %s", turn.Node)
 	case roll == nil:
 		return "record the replica counts"
 	case roll.Current == "":
@@ -194,6 +208,18 @@ func (s MoveReplicas) Describe() string {
 		parts = append(parts, fmt.Sprintf("remove %s from %s", count(removed[name], "replica"), name))
 	}
 	return strings.Join(parts, ", ")
+}
+
+func (s MoveQueues) Describe() string {
+	counts := map[Name]int{}
+	for _, transfer := range s.Transfers {
+		counts[transfer.To]++
+	}
+	var parts []string
+	for _, name := range broker.NamesOf(counts) {
+		parts = append(parts, fmt.Sprintf("%s to %s", count(counts[name], "queue"), name))
+	}
+	return fmt.Sprintf("move from %s: %s", s.From, strings.Join(parts, ", "))
 }
 
 // Paths are the connections that a join needs: between each joiner and every

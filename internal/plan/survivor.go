@@ -14,7 +14,10 @@ func (p *planner) chooseCluster() {
 	candidates := where(p.sides, func(s side) bool {
 		return s.id == p.goal.ClusterID || p.goal.ClusterID == "" && len(s.nodes.Where(p.founders().Has)) > 0
 	})
-	peersAreCluster := len(p.goal.Peers) > 0 && slices.ContainsFunc(candidates, func(s side) bool { return len(s.members) > 1 })
+	peersAreCluster := len(p.goal.Peers) > 0 && slices.ContainsFunc(candidates, p.isEstablished)
+	if peersAreCluster && p.mayFound() {
+		candidates = where(candidates, p.isEstablished)
+	}
 	undecided := p.goal.ClusterID == "" && !peersAreCluster && slices.ContainsFunc(p.founders(), p.mayHoldTheData)
 	if len(candidates) == 0 || undecided && p.mode.runs() {
 		return
@@ -42,6 +45,17 @@ func (p *planner) chooseCluster() {
 	p.refuseAll(p.split("", candidates, "Joining erases all sides but one. Move the messages off the others, or list their nodes in "+
 		"allow_data_loss_on, which keeps a copy of their data directories."))
 	p.hold(DoRejoin, p.goal.Nodes...)
+}
+
+// isEstablished reports whether a side is more than a node that has booted by itself.
+func (p *planner) isEstablished(its side) bool {
+	view := p.world[its.anchor]
+	return len(its.nodes.Where(p.goal.Peers.Without(p.goal.Nodes...).Has)) > 0 && (len(its.members) > 1 || len(view.Claims) > 0)
+}
+
+// mayFound reports whether the goal is that of a membership that forms a cluster with its peers.
+func (p *planner) mayFound() bool {
+	return p.goal.ClusterID == "" && len(p.goal.Nodes.Where(p.goal.Peers.Has)) > 0
 }
 
 // founders are the nodes whose side can become the cluster.
@@ -126,6 +140,12 @@ func (p *planner) planWithoutCluster() {
 	p.start(candidates.Where(p.world.startable))
 	for _, name := range candidates.Where(p.goal.Nodes.Has) {
 		p.await(name)
+	}
+
+	for _, peer := range p.goal.Peers.Without(known...).Where(p.mayHoldTheData) {
+		if p.mayFound() && p.mode.runs() && !p.world.troubleLasts(peer) {
+			p.yield(UntilTimeout, Found(WaitsForPeers, peer, "The cluster is formed once every peer runs, since any may hold the data. %s", p.world.describe(peer)))
+		}
 	}
 
 	known = known.With(p.goal.Peers...)

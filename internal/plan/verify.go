@@ -1,12 +1,16 @@
 package plan
 
-import "slices"
+import (
+	"slices"
+
+	"terraform-provider-rabbitmq/internal/broker"
+)
 
 // verify holds the steps against the safety rules, apart from the guards that
 // should have kept them. It turns a mistake in the planner into a refusal.
 func (p *planner) verify() {
-	for _, step := range p.Steps {
-		if rule := p.brokenBy(step); rule != "" && !p.halted && len(p.Refusals) == 0 {
+	for i, step := range p.Steps {
+		if rule := p.brokenBy(step, i == 0); rule != "" && !p.halted && len(p.Refusals) == 0 {
 			p.refuseAll(Found(UnsafeStep, "", "The step %q would %s, so nothing was run. This is a fault in the provider: please report it.",
 				step.Describe(), rule))
 		}
@@ -14,7 +18,7 @@ func (p *planner) verify() {
 }
 
 // brokenBy returns the rule that a step would break, or nothing.
-func (p *planner) brokenBy(step Step) string {
+func (p *planner) brokenBy(step Step, isFirst bool) string {
 	var erased, consented, stopped, started Names
 	switch s := step.(type) {
 	case Erase:
@@ -38,9 +42,20 @@ func (p *planner) brokenBy(step Step) string {
 		if !p.leavers.Has(s.Leaver) && !p.outsiders.Has(s.Leaver) {
 			return "remove a member that stays"
 		}
-		if !s.Consent && p.mode.runs() && len(p.livesAloneOn(s.Leaver, p.lostLeavers(), p.leavers)) > 0 {
+		lost := p.livesAloneOn(s.Leaver, p.lostLeavers(), p.leavers)
+		if len(s.Heirs) > 0 {
+			lost = p.stranded(s.Leaver)
+		}
+		// Only the first step runs, and a node that joins before this one may be the heir.
+		if !s.Consent && p.mode.runs() && len(lost) > 0 && (isFirst || !p.goal.Evacuating.Has(s.Leaver)) {
 			return "erase data without consent"
 		}
+	case MoveQueues:
+		if slices.ContainsFunc(s.Transfers, func(t broker.Transfer) bool { return p.leavers.Has(t.To) || !p.working().Has(t.To) }) {
+			return "move a queue to a node that does not stay"
+		}
+	case Stop:
+		stopped = Names{s.Node}
 	case Recover:
 		if p.goal.RecoverFrom == "" {
 			return "force a recovery that nobody asked for"

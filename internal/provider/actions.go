@@ -30,7 +30,7 @@ func newRollingRestartAction() action.Action {
 		goal: func(nodes nodeSet) plan.Goal {
 			goal := plan.Goal{RestartToken: plan.ActionToken, Scope: plan.Scope{Nodes: nodes.names()}}
 			nodes.declare(&goal)
-			goal.RAM = nil
+			goal.RAM, goal.Leaving, goal.Evacuating = nil, nil, nil
 			return goal
 		},
 	}

@@ -22,7 +22,7 @@ type applier[Model any] func(context.Context, *transition[Model], *diag.Diagnost
 
 // create leaves no state when it fails, so that it is retried rather than destroyed.
 func create[Model any](ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse, apply applier[Model]) {
-	t := transition[Model]{config: req.Config}
+	t := transition[Model]{config: req.Config, memory: memory{Pins: pins{}}}
 	t.commit(ctx, req.Plan, timeouts.Value.Create, apply, &resp.State, resp.Private, &resp.Diagnostics)
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
 	"terraform-provider-rabbitmq/internal/broker"
+	"terraform-provider-rabbitmq/internal/converge"
 	"terraform-provider-rabbitmq/internal/plan"
 )
 
@@ -21,15 +22,14 @@ func (c nodeChange) machines(m memory, ranAtRefresh broker.Names) map[broker.Nod
 	machines := map[broker.NodeName]plan.Machine{}
 	for _, name := range c.removed.With(c.replaced...) {
 		machine := plan.Machine{Fate: plan.Replaced, HasID: !c.before[name].InstanceID.IsNull(), RanAtRefresh: ranAtRefresh.Has(name)}
+		machine.KeepsVolume = c.onOldVolume().Has(name)
 		machine.Moved = c.before[name].machine() != c.after[name].machine()
 		if c.removed.Has(name) {
 			machine.Fate = plan.Dropped
-		} else if now := c.after[name]; now.InstanceID.IsUnknown() || now.addressIsUnknown() {
+		} else if now := c.after[name]; now.InstanceID.IsUnknown() || now.VolumeID.IsUnknown() || now.addressIsUnknown() {
 			machine.Fate = plan.ToBeReplaced
 		}
-		if since, noted := m.DataSince[name]; noted {
-			machine.DataSince = &since
-		}
+		machine.DataSince = m.DataSince.of(name)
 		machines[name] = machine
 	}
 	return machines
@@ -39,6 +39,12 @@ func (c nodeChange) machines(m memory, ranAtRefresh broker.Names) map[broker.Nod
 // at the addresses in state, and nothing that the planner finds can excuse them.
 func (s *session) preview(ctx context.Context, goal plan.Goal, before, after nodeSet, pinned pins, locate locator, diags *diag.Diagnostics) {
 	isNew := len(before) == 0
+	fleet := func(nodes nodeSet) converge.Fleet {
+		if goal.Claim == nil {
+			return s.fleet(nodes, pinned)
+		}
+		return s.fleetOfPeers(nodes, pinned, goal.Claim.Node)
+	}
 	if len(goal.Machines) > 0 {
 		old := maps.Clone(after)
 		for name, n := range before {
@@ -46,16 +52,34 @@ func (s *session) preview(ctx context.Context, goal plan.Goal, before, after nod
 				old[name] = n
 			}
 		}
-		if !s.reportPreview(s.fleet(old, pinned).CheckMachines(ctx, goal), isNew, locate, diags) {
+		checked := fleet(old).CheckMachines(ctx, goal)
+		all := s.departures.with(goal.ClusterID, func(c *clusterDepartures) { c.doomed = c.doomed.With(checked.Doomed...) })
+		if !s.reportPreview(checked, isNew, locate, diags) || len(checked.Doomed) > 0 && !s.report(all.conflict(), locate, diags) {
 			return
 		}
 	}
-	s.reportPreview(s.fleet(after, pinned).Preview(ctx, goal), isNew, locate, diags)
+	s.reportPreview(fleet(after).Preview(ctx, goal), isNew, locate, diags)
+}
+
+// kept returns what each node on its old volume has to come back with.
+func (c nodeChange) kept(noted dataSince) map[broker.NodeName]*int64 {
+	kept := map[broker.NodeName]*int64{}
+	for _, name := range c.onOldVolume().Without(c.after.retired()...) {
+		kept[name] = noted.of(name)
+	}
+	return kept
 }
 
 // dataSince notes the data directory that goes with each instance_id, to know a
 // replacement that is over when a later plan sees it.
 type dataSince map[broker.NodeName]int64
+
+func (d dataSince) of(name broker.NodeName) *int64 {
+	if since, noted := d[name]; noted {
+		return &since
+	}
+	return nil
+}
 
 // with adds the nodes that it lacks, and returns those that have another directory now.
 func (d dataSince) with(nodes nodeSet, status *plan.Status) (noted dataSince, changed broker.Names) {
@@ -80,7 +104,7 @@ func (d dataSince) with(nodes nodeSet, status *plan.Status) (noted dataSince, ch
 func (d dataSince) after(change nodeChange, status *plan.Status) dataSince {
 	kept := maps.Clone(d)
 	maps.DeleteFunc(kept, func(name broker.NodeName, _ int64) bool {
-		return change.replaced.Has(name) || status.Running[name].DataSince != nil
+		return change.replaced.Without(change.onOldVolume()...).With(change.after.retired()...).Has(name) || status.Running[name].DataSince != nil
 	})
 	noted, _ := kept.with(change.after, status)
 	return noted

@@ -15,30 +15,36 @@ import (
 )
 
 type nodeModel struct {
-	SSH *struct {
-		Host    string `tfsdk:"host"`
-		Port    int    `tfsdk:"port"`
-		User    string `tfsdk:"user"`
-		HostKey string `tfsdk:"host_key"`
-	} `tfsdk:"ssh"`
-	Docker *struct {
-		Container string `tfsdk:"container"`
-	} `tfsdk:"docker"`
-	Exec *struct {
-		Command []string `tfsdk:"command"`
-	} `tfsdk:"exec"`
-
+	wayModel
 	InstanceID  types.String `tfsdk:"instance_id"`
+	VolumeID    types.String `tfsdk:"volume_id"`
 	Maintenance types.Bool   `tfsdk:"maintenance"`
+	Retire      types.Bool   `tfsdk:"retire"`
 	RAM         types.Bool   `tfsdk:"ram"`
+}
 
-	CLIDir       string            `tfsdk:"cli_dir"`
-	CookiePath   string            `tfsdk:"cookie_path"`
-	DataDir      string            `tfsdk:"data_dir"`
-	ServiceUser  string            `tfsdk:"service_user"`
-	Env          map[string]string `tfsdk:"env"`
-	StartCommand []string          `tfsdk:"start_command"`
-	StopCommand  []string          `tfsdk:"stop_command"`
+// wayModel is all that leads to a node.
+type wayModel struct {
+	SSH *struct {
+		Host    string `tfsdk:"host" json:"host"`
+		Port    int    `tfsdk:"port" json:"port,omitempty"`
+		User    string `tfsdk:"user" json:"user,omitempty"`
+		HostKey string `tfsdk:"host_key" json:"host_key,omitempty"`
+	} `tfsdk:"ssh" json:"ssh,omitempty"`
+	Docker *struct {
+		Container string `tfsdk:"container" json:"container"`
+	} `tfsdk:"docker" json:"docker,omitempty"`
+	Exec *struct {
+		Command []string `tfsdk:"command" json:"command"`
+	} `tfsdk:"exec" json:"exec,omitempty"`
+
+	CLIDir       string            `tfsdk:"cli_dir" json:"cli_dir,omitempty"`
+	CookiePath   string            `tfsdk:"cookie_path" json:"cookie_path,omitempty"`
+	DataDir      string            `tfsdk:"data_dir" json:"data_dir,omitempty"`
+	ServiceUser  string            `tfsdk:"service_user" json:"service_user,omitempty"`
+	Env          map[string]string `tfsdk:"env" json:"env,omitempty"`
+	StartCommand []string          `tfsdk:"start_command" json:"start_command,omitempty"`
+	StopCommand  []string          `tfsdk:"stop_command" json:"stop_command,omitempty"`
 }
 
 // node is a node's configuration, some of which may not be known yet.
@@ -50,7 +56,7 @@ type node struct {
 
 func decodeNode(ctx context.Context, object types.Object, diags *diag.Diagnostics) node {
 	if object.IsUnknown() {
-		return node{nodeModel{InstanceID: types.StringUnknown()}, slices.Collect(maps.Keys(object.AttributeTypes(ctx)))}
+		return node{nodeModel{InstanceID: types.StringUnknown(), Retire: types.BoolUnknown()}, slices.Collect(maps.Keys(object.AttributeTypes(ctx)))}
 	}
 	var n node
 	diags.Append(object.As(ctx, &n.nodeModel, emptyIfAbsent)...)
@@ -64,16 +70,25 @@ func decodeNode(ctx context.Context, object types.Object, diags *diag.Diagnostic
 
 // reachable reports whether everything that leads to the machine is known.
 func (n node) reachable() bool {
-	return !slices.ContainsFunc(n.unknown, func(name string) bool { return name != "instance_id" && name != "maintenance" && name != "ram" })
+	return !slices.ContainsFunc(n.unknown, func(name string) bool {
+		return !slices.Contains([]string{"instance_id", "volume_id", "maintenance", "retire", "ram"}, name)
+	})
 }
 
-// replaces reports whether the node gets a new machine. Without an ID on both
-// sides, only an address that the apply makes can say so.
+// replaces reports whether the node gets a new machine or volume. Without an ID on
+// both sides, only an address that the apply makes can say so.
 func (n node) replaces(old node) bool {
+	if n.VolumeID.IsUnknown() || !old.VolumeID.IsNull() && !n.VolumeID.IsNull() && !n.keepsVolume(old) {
+		return true
+	}
 	if old.InstanceID.IsNull() || n.InstanceID.IsNull() {
 		return n.InstanceID.IsUnknown() || n.addressIsUnknown()
 	}
 	return !n.InstanceID.Equal(old.InstanceID)
+}
+
+func (n node) keepsVolume(old node) bool {
+	return !old.VolumeID.IsNull() && n.VolumeID.Equal(old.VolumeID)
 }
 
 func (n node) addressIsUnknown() bool {
@@ -81,7 +96,7 @@ func (n node) addressIsUnknown() bool {
 }
 
 // address tells one way to a machine from another.
-func (n node) address() string {
+func (n wayModel) address() string {
 	switch {
 	case n.SSH != nil:
 		return fmt.Sprintf("ssh %q %d %q %q", n.SSH.Host, n.SSH.Port, n.SSH.User, n.SSH.HostKey)
@@ -95,17 +110,17 @@ func (n node) address() string {
 
 // way is all that leads to the node. The refresh took the old way, so it says
 // nothing of what a new one leads to.
-func (n node) way() string { return fmt.Sprintf("%s %q", n.address(), n.install()) }
+func (n wayModel) way() string { return fmt.Sprintf("%s %q", n.address(), n.install()) }
 
 // machine is the part of the address that says where, rather than as whom.
-func (n node) machine() string {
+func (n wayModel) machine() string {
 	if n.SSH != nil {
 		return fmt.Sprintf("ssh %q %d", n.SSH.Host, n.SSH.Port)
 	}
 	return n.address()
 }
 
-func (n node) install() rabbitmq.Install {
+func (n wayModel) install() rabbitmq.Install {
 	return rabbitmq.Install{
 		CLIDir: n.CLIDir, CookiePath: n.CookiePath, DataDir: n.DataDir, ServiceUser: n.ServiceUser,
 		Env: n.Env, StartCommand: n.StartCommand, StopCommand: n.StopCommand,
@@ -134,15 +149,25 @@ func (s nodeSet) where(test func(node) bool) broker.Names {
 }
 
 func (s nodeSet) inMaintenance() broker.Names {
-	return s.where(func(n node) bool { return n.Maintenance.ValueBool() })
+	return s.where(func(n node) bool { return n.Maintenance.ValueBool() && !n.Retire.ValueBool() })
+}
+
+func (s nodeSet) retired() broker.Names {
+	return s.where(func(n node) bool { return n.Retire.ValueBool() })
+}
+
+func (s nodeSet) without(names ...broker.NodeName) nodeSet {
+	rest := maps.Clone(s)
+	maps.DeleteFunc(rest, func(name broker.NodeName, _ node) bool { return slices.Contains(names, name) })
+	return rest
 }
 
 // declare puts what the nodes say of themselves into a goal.
 func (s nodeSet) declare(goal *plan.Goal) {
-	goal.Nodes = s.names()
+	goal.Nodes, goal.Leaving, goal.Evacuating = s.names().Without(s.retired()...), s.retired(), s.retired()
 	goal.Maintenance = s.inMaintenance()
 	goal.RAM = map[broker.NodeName]bool{}
-	for _, name := range s.where(func(n node) bool { return !n.RAM.IsNull() && !n.RAM.IsUnknown() }) {
+	for _, name := range s.where(func(n node) bool { return !n.RAM.IsNull() && !n.RAM.IsUnknown() && !n.Retire.ValueBool() }) {
 		goal.RAM[name] = s[name].RAM.ValueBool()
 	}
 }

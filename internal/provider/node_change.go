@@ -15,6 +15,8 @@ type nodeChange struct {
 	// replaced have a new machine. moved have a new address, which may lead anywhere.
 	replaced, moved           broker.Names
 	drained, revived, retyped broker.Names
+	// retiring are newly retired, and returning no longer are.
+	retiring, returning broker.Names
 	// uncertain means that the lists may yet change, as unknown values become known.
 	uncertain bool
 }
@@ -23,7 +25,13 @@ func compareNodes(before, after nodeSet) nodeChange {
 	c := nodeChange{before: before, after: after, added: after.names().Without(before.names()...), removed: before.names().Without(after.names()...)}
 	for _, name := range after.names() {
 		old, now := before[name], after[name]
-		c.uncertain = c.uncertain || slices.Contains(now.unknown, "maintenance")
+		c.uncertain = c.uncertain || slices.Contains(now.unknown, "maintenance") || now.Retire.IsUnknown()
+		switch {
+		case now.Retire.ValueBool() && !old.Retire.ValueBool():
+			c.retiring = append(c.retiring, name)
+		case old.Retire.ValueBool() && !now.Retire.ValueBool():
+			c.returning = append(c.returning, name)
+		}
 		if now.Maintenance.ValueBool() && !old.Maintenance.ValueBool() {
 			c.drained = append(c.drained, name)
 		}
@@ -44,8 +52,18 @@ func compareNodes(before, after nodeSet) nodeChange {
 			c.retyped = append(c.retyped, name)
 		}
 	}
+	retired := after.retired()
+	c.drained, c.revived, c.retyped = c.drained.Without(retired...), c.revived.Without(retired...), c.retyped.Without(retired...)
 	return c
 }
+
+// onOldVolume are the members that get a new machine, and keep their data.
+func (c nodeChange) onOldVolume() broker.Names {
+	return c.replaced.Without(c.before.retired()...).Where(func(name broker.NodeName) bool { return c.after[name].keepsVolume(c.before[name]) })
+}
+
+// joining are the new entries that are to be members.
+func (c nodeChange) joining() broker.Names { return c.added.Without(c.after.retired()...) }
 
 // contactable returns the nodes to look at. A machine that is about to be
 // replaced still stands, and a removed node is found where it was.

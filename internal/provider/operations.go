@@ -73,22 +73,35 @@ func (o *operations) drift(tasks []plan.Task, among, permitted broker.Names) {
 }
 
 // changeNodes adds what the cluster and a membership have in common.
-func (o *operations) changeNodes(change nodeChange, tasks []plan.Task, permitted bool) {
-	drained := change.after.inMaintenance()
-	tasks = slices.DeleteFunc(slices.Clone(tasks), func(task plan.Task) bool {
-		return drained.Has(task.Node) != (task.Verb == plan.DoDrain) && task.Verb != plan.DoFinish
+func (o *operations) changeNodes(change nodeChange, drift memory, permitted bool, consent broker.Names) {
+	drained, retired := change.after.inMaintenance(), change.after.retired()
+	tasks := slices.DeleteFunc(slices.Clone(drift.Tasks), func(task plan.Task) bool {
+		outdated := drained.Has(task.Node) != (task.Verb == plan.DoDrain) || retired.Has(task.Node) != (task.Verb == plan.DoRetire)
+		return outdated && task.Verb != plan.DoFinish
 	})
 	unchanged, unheld := change.after.names().Without(change.replaced...).Without(change.moved...), change.revived
 	if permitted {
 		unheld = unchanged
 	}
 	o.drift(tasks, unchanged, unheld)
-	o.ask(plan.DoRejoin, change.replaced.Without(drained...)...)
 	o.ask(plan.DoLeaveDrained, change.replaced.Where(drained.Has)...)
-	o.ask(plan.DoRejoinIfNeeded, change.moved.Without(drained...)...)
+	o.ask(plan.DoLeaveRetired, change.replaced.Where(retired.Has)...)
+	o.ask(plan.DoJoin, change.returning.Without(drained...)...)
+	for _, name := range change.replaced.With(change.moved...).Without(drained...).Without(retired...).Without(change.returning...) {
+		switch onOldVolume := change.onOldVolume().Has(name); {
+		case onOldVolume && !consent.Has(name):
+			o.ask(plan.DoResume, name)
+		// A membership's own Create joins the new machine.
+		case onOldVolume, change.moved.Has(name), drift.Claimed.Has(name):
+			o.ask(plan.DoRejoinIfNeeded, name)
+		default:
+			o.ask(plan.DoRejoin, name)
+		}
+	}
 }
 
 func (o *operations) changeModes(change nodeChange) {
+	o.ask(plan.DoRetire, change.retiring...)
 	o.ask(plan.DoRevive, change.revived...)
 	o.ask(plan.DoSetType, change.retyped...)
 	o.ask(plan.DoDrain, change.drained...)
@@ -109,7 +122,8 @@ func (o *operations) consent(names, replaced broker.Names) {
 		switch {
 		case replaced.Has(name):
 			o.ask(plan.GiveUpMachine, name)
-		case slices.Contains(o.list, plan.Operation{Verb: plan.DoForget, Node: name}):
+		case slices.Contains(o.list, plan.Operation{Verb: plan.DoForget, Node: name}),
+			slices.Contains(o.list, plan.Operation{Verb: plan.DoRetire, Node: name}):
 			o.ask(plan.GiveUpLeaver, name)
 		case scope.Erasable.Has(name):
 			o.ask(plan.GiveUpJoiner, name)

@@ -76,22 +76,25 @@ func membership(host, peers string, changes object) object {
 }
 
 func TestMemberships(t *testing.T) {
-	story(t, "a replaced machine", "a b c", func(w *workspace) {
+	story(t, "a replaced machine, where the membership is abandoned", "a b c", func(w *workspace) {
 		d := newWorkspace(w, w.Sim, "rabbitmq_node_membership")
+		abandoned := func(changes object) object {
+			return membership("d", "a b", changes).with(object{"on_destroy": "abandon"})
+		}
 		w.Happen("alone d")
-		d.applies(membership("d", "a b", nil), "join rabbit@d")
-		d.refuses(membership("d", "a b", newImage), stillServes)
-		d.applies(membership("d", "a b", drained), "drain rabbit@d")
-		saved := d.passes(membership("d", "a b", newImage))
+		d.applies(abandoned(nil), "join rabbit@d")
+		d.refuses(abandoned(newImage), stillServes)
+		d.applies(abandoned(drained), "drain rabbit@d")
+		saved := d.passes(abandoned(newImage))
 		w.Happen("destroyed d", "alone d")
 		d.expect(d.apply(saved), false)
-		d.settles(membership("d", "a b", object{"instance_id": "2"}))
+		d.settles(abandoned(object{"instance_id": "2"}))
 	})
 	story(t, "a destroy", "a b c", func(w *workspace) {
 		d := newWorkspace(w, w.Sim, "rabbitmq_node_membership")
 		w.Happen("alone d")
 		d.applies(membership("d", "a b", nil))
-		w.Happen("classic local d")
+		w.Happen("foreign local d")
 		d.refuses(nil, soleHome, `"local"`)
 		d.applies(membership("d", "a b", nil).with(object{"allow_data_loss": true}))
 		d.expect(d.applies(nil, "Consent gives up data", `"local"`), false, "Data was moved aside")

@@ -9,7 +9,6 @@ import (
 
 	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/plan"
-	"terraform-provider-rabbitmq/internal/transport"
 )
 
 // memory is a resource's private state. A refresh notes drift here, so that
@@ -25,17 +24,22 @@ type memory struct {
 	// Removed are the nodes that this resource forgot, to notice their return.
 	Removed broker.Names `json:"removed,omitempty"`
 	// Claim tells a membership from its successor.
-	Claim     string    `json:"claim,omitempty"`
-	DataSince dataSince `json:"data_since,omitempty"`
-	Pins      pins      `json:"pins,omitempty"`
+	Claim string `json:"claim,omitempty"`
+	// Handover is there only between the plan of a replacement and its Delete.
+	Handover *handover `json:"handover,omitempty"`
+	// Claimed are the members that a membership managed at the refresh.
+	Claimed   broker.Names `json:"claimed,omitempty"`
+	DataSince dataSince    `json:"data_since,omitempty"`
+	Pins      pins         `json:"pins,omitempty"`
 }
 
 // refresh notes what a refresh of some nodes found.
 func (m *memory) refresh(nodes nodeSet, outcome plan.Outcome) {
-	m.Tasks, m.PendingFlags, m.KhepriLosesData = outcome.Tasks, nil, false
+	m.Tasks, m.PendingFlags, m.KhepriLosesData, m.Handover = outcome.Tasks, nil, false, nil
 	if outcome.Cluster == nil {
 		return
 	}
+	m.Claimed = broker.NamesOf(outcome.Cluster.Claims)
 	var changed broker.Names
 	m.DataSince, changed = m.DataSince.with(nodes, outcome.Cluster)
 	// Unless its instance_id is about to change too, an apply has to note the new directory.
@@ -54,7 +58,7 @@ type privateState interface {
 const memoryKey = "memory"
 
 func recall(ctx context.Context, private privateState, diags *diag.Diagnostics) memory {
-	var m memory
+	m := memory{Pins: pins{}}
 	encoded, found := private.GetKey(ctx, memoryKey)
 	diags.Append(found...)
 	if len(encoded) > 0 {
@@ -71,54 +75,4 @@ func (m memory) save(ctx context.Context, private privateState, diags *diag.Diag
 		diags.AddError("Private state cannot be written", err.Error())
 	}
 	diags.Append(private.SetKey(ctx, memoryKey, encoded)...)
-}
-
-// pin is the host keys that accept-new first saw on the way to a machine.
-type pin struct {
-	InstanceID string `json:"instance_id,omitempty"`
-	Address    string `json:"address,omitempty"`
-	HostKey    string `json:"host_key,omitempty"`
-	Bastion    string `json:"bastion,omitempty"`
-	BastionKey string `json:"bastion_key,omitempty"`
-}
-
-type pins map[broker.NodeName]pin
-
-// of returns the pin that still holds. Without an instance_id, only another
-// address can say that the machine is another.
-func (p pins) of(name broker.NodeName, n node) pin {
-	pinned, id := p[name], n.InstanceID.ValueString()
-	sameMachine := pinned.Address == n.address()
-	if pinned.InstanceID != "" && id != "" {
-		sameMachine = pinned.InstanceID == id
-	}
-	if !sameMachine {
-		return pin{Bastion: pinned.Bastion, BastionKey: pinned.BastionKey}
-	}
-	return pinned
-}
-
-// repin adds the keys that were seen, and drops the nodes that are gone.
-func (s *session) repin(nodes nodeSet, before pins) pins {
-	if s.ssh == nil {
-		return before
-	}
-	after := pins{}
-	for name, n := range nodes {
-		pinned := before.of(name, n)
-		ssh, ok := s.runner(n, pinned).(*transport.SSH)
-		if !ok || s.ssh.HostKeyChecking != string(transport.AcceptNew) {
-			continue
-		}
-		host, bastion := ssh.SeenHostKeys()
-		pinned.InstanceID, pinned.Address = n.InstanceID.ValueString(), n.address()
-		if host != "" {
-			pinned.HostKey = host
-		}
-		if bastion != "" {
-			pinned.Bastion, pinned.BastionKey = s.ssh.Bastion.Host, bastion
-		}
-		after[name] = pinned
-	}
-	return after
 }

@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
@@ -63,14 +64,14 @@ func (r *clusterResource) Read(ctx context.Context, req resource.ReadRequest, re
 	outcome := r.fleet(nodes, m.Pins).Preview(ctx, state.goal(nodes))
 	r.reportRefresh(outcome, &resp.Diagnostics)
 	m.refresh(nodes, outcome)
-	m.Pins, state.Operations = r.repin(nodes, m.Pins), stringList(nil)
+	m.Pins, state.Operations = r.repin(nodes, m.Pins, nil), stringList(nil)
 	if status := outcome.Cluster; status != nil {
 		state.observe(ctx, status, &resp.Diagnostics)
 		m.PendingFlags, m.KhepriLosesData = status.PendingFlags, status.KhepriLosesData
 		if !state.Name.IsNull() && status.Name != "" {
 			state.Name = types.StringValue(status.Name)
 		}
-		for _, name := range m.Removed.Where(status.Members.Has).Without(status.Claimed...) {
+		for _, name := range m.Removed.Where(status.Members.Has).Without(m.Claimed...) {
 			r.warn(&resp.Diagnostics, plan.Finding{Title: plan.Returned, Node: name, Detail: fmt.Sprintf("%s was removed, and has "+
 				"joined again, most likely through peer discovery after a restart. Take it out of discovery, and set unlisted_nodes = "+
 				"\"forget\" to remove it once more. To keep it, list it in nodes.", name)})
@@ -118,8 +119,20 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 		r.report(plan.CheckUnknownNodes(r.fleet(nodes.before, m.Pins).Preview(ctx, prior.goal(nodes.before))), inNodes(nil), &resp.Diagnostics)
 	case change.configured:
 		goal := change.previewing(change.goal, nodes.machines(m, runningIn(prior.Status)))
+		// The Delete of a membership runs before its machine goes, and has made its own plan.
+		held := r.departures.held(ctx, goal.ClusterID, r.awaited(nodes, m))
+		maps.DeleteFunc(goal.Machines, func(name broker.NodeName, _ plan.Machine) bool { return held.Has(name) })
+		goal.Leaving, goal.Scope.Nodes = goal.Leaving.Without(held...), goal.Scope.Nodes.Without(held...)
 		r.preview(ctx, goal, nodes.before, nodes.contactable(), m.Pins, inNodes(nodes.after), &resp.Diagnostics)
 	}
+}
+
+// awaited are the dropped entries whose membership may be in this plan too.
+func (r *clusterResource) awaited(nodes nodeChange, m memory) broker.Names {
+	if !r.refreshed.Load() {
+		return nil
+	}
+	return nodes.removed.Where(m.Claimed.Has)
 }
 
 func (r *clusterResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
@@ -142,7 +155,7 @@ func (r *clusterResource) apply(ctx context.Context, t *transition[clusterModel]
 	t.planned.observe(ctx, outcome.Cluster, diags)
 	forgotten := namesIn(t.prior.Members.Elements()).Where(change.scope().Nodes.Has).Without(outcome.Cluster.Members...)
 	t.memory = memory{
-		Removed: t.memory.Removed.With(forgotten...).Without(change.goal.Nodes...), Pins: r.repin(change.nodes.after, t.memory.Pins),
+		Removed: t.memory.Removed.With(forgotten...).Without(change.nodes.after.names()...), Pins: r.repin(change.nodes.after, t.memory.Pins, nil),
 		DataSince: t.memory.DataSince.after(change.nodes, outcome.Cluster),
 	}
 }

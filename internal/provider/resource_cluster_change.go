@@ -50,7 +50,7 @@ func newClusterChange(ctx context.Context, prior, planned clusterModel, drift me
 	}
 	c.goal = planned.goal(c.nodes.after)
 	c.goal.ClusterID, c.goal.Name = prior.ID.ValueString(), planned.Name.ValueString()
-	c.goal.Leaving, c.goal.Reviving = c.nodes.removed, c.nodes.reviving()
+	c.goal.Leaving, c.goal.Reviving, c.goal.Kept = c.goal.Leaving.With(c.nodes.removed...), c.nodes.reviving(), c.nodes.kept(drift.DataSince)
 	c.uncertain = c.nodes.uncertain || slices.ContainsFunc([]attr.Value{
 		planned.Name, planned.SeedNode, planned.AllowDataLossOn, planned.AllowMajorityChange, planned.RecoverFrom,
 		planned.UnlistedNodes, planned.Formation, planned.EnableFeatureFlags,
@@ -149,17 +149,17 @@ func (c *clusterChange) form(planned clusterModel) {
 
 func (c *clusterChange) update(prior clusterModel, drift memory, permitted bool) {
 	members := namesIn(prior.Members.Elements())
-	c.changeNodes(c.nodes, drift.Tasks, permitted)
-	c.ask(plan.DoAdopt, c.nodes.added.Where(members.Has)...)
+	c.changeNodes(c.nodes, drift, permitted, c.goal.Consent)
+	c.ask(plan.DoAdopt, c.nodes.joining().Where(members.Has)...)
 	if c.goal.Discovery {
-		c.ask(plan.DoDiscover, c.nodes.added.Without(members...)...)
+		c.ask(plan.DoDiscover, c.nodes.joining().Without(members...)...)
 	} else {
-		c.ask(plan.DoJoin, c.nodes.added.Without(members...)...)
+		c.ask(plan.DoJoin, c.nodes.joining().Without(members...)...)
 	}
 	c.ask(plan.DoForget, c.nodes.removed...)
 	c.goal.Grow = len(c.nodes.replaced) > 0 || c.goal.Discovery && len(c.nodes.added) > 0
 
-	switch unlisted := members.Without(c.goal.Nodes...).Without(c.nodes.removed...); {
+	switch unlisted := members.Without(c.goal.Nodes...).Without(c.goal.Leaving...); {
 	case c.goal.Unlisted == plan.KeepUnlisted:
 	case prior.UnlistedNodes.ValueString() != unlistedForget || permitted:
 		c.ask(plan.DoForget, unlisted...)

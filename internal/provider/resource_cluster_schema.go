@@ -21,6 +21,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/plan"
 )
 
@@ -140,10 +141,15 @@ func (r *clusterResource) ValidateConfig(ctx context.Context, req resource.Valid
 	if config.Nodes.IsUnknown() || resp.Diagnostics.HasError() {
 		return
 	}
+	if nodes := decodeNodes(ctx, config.Nodes, &resp.Diagnostics); len(nodes) > 0 && len(nodes.retired()) == len(nodes) {
+		resp.Diagnostics.AddAttributeError(path.Root("nodes"), "Every node is retired", "One member has to remain, to take what the others hold.")
+	}
 	for attribute, value := range map[string]types.String{"seed_node": config.SeedNode, "recover_from": config.RecoverFrom} {
 		if _, listed := config.Nodes.Elements()[value.ValueString()]; !listed && value.ValueString() != "" {
 			resp.Diagnostics.AddAttributeError(path.Root(attribute), "Node is not in nodes",
 				fmt.Sprintf("%s names %s, which is not a key of nodes. Names are case-sensitive.", attribute, value))
+		} else if decodeNodes(ctx, config.Nodes, &resp.Diagnostics).retired().Has(broker.NodeName(value.ValueString())) {
+			resp.Diagnostics.AddAttributeError(path.Root(attribute), "Node is retired", fmt.Sprintf("%s names %s, which has retire = true.", attribute, value))
 		}
 	}
 }

@@ -70,7 +70,7 @@ func (r *cookieResource) Read(ctx context.Context, req resource.ReadRequest, res
 	goal := state.goal(nodes)
 	outcome := r.fleet(nodes, m.Pins).PreviewCookie(ctx, goal)
 	r.reportRefresh(outcome, &resp.Diagnostics)
-	m.Tasks, m.Pins, state.Operations = outcome.Tasks, r.repin(nodes, m.Pins), stringList(nil)
+	m.Tasks, m.Pins, state.Operations = outcome.Tasks, r.repin(nodes, m.Pins, nil), stringList(nil)
 	m.CookieReplaced = !outcome.Cookie.IsZero() && !goal.Recorded(outcome.Cookie)
 	m.save(ctx, resp.Private, &resp.Diagnostics)
 	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
@@ -127,7 +127,7 @@ func (r *cookieResource) apply(ctx context.Context, t *transition[cookieModel], 
 	if change.renews && (change.goal.Recorded == nil || !change.goal.Recorded(outcome.Cookie)) {
 		t.planned.Fingerprint = types.StringValue(newFingerprint(outcome.Cookie))
 	}
-	t.memory = memory{Pins: r.repin(change.nodes.after, t.memory.Pins)}
+	t.memory = memory{Pins: r.repin(change.nodes.after, t.memory.Pins, nil)}
 }
 
 func (r *cookieResource) Delete(context.Context, resource.DeleteRequest, *resource.DeleteResponse) {}

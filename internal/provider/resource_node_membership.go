@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"fmt"
+	"maps"
+	"time"
 
-	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/plan"
 )
 
@@ -45,10 +44,11 @@ func (r *membershipResource) Read(ctx context.Context, req resource.ReadRequest,
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	outcome := r.fleet(current.everyone, m.Pins).Preview(ctx, current.goal)
+	current.goal.Claim = current.claim(state.name(), m)
+	outcome := r.fleetOfPeers(current.everyone, m.Pins, state.name()).Preview(ctx, current.goal)
 	r.reportRefresh(outcome, &resp.Diagnostics)
 	m.refresh(current.nodes.after, outcome)
-	m.Pins, state.Operations = r.repin(current.everyone, m.Pins), stringList(nil)
+	m.Pins, state.Operations = r.repin(current.everyone, m.Pins, outcome.Cluster), stringList(nil)
 	if outcome.Cluster != nil {
 		state.observe(outcome.Cluster)
 	} else if outcome.NotRunning.Has(state.name()) {
@@ -56,51 +56,6 @@ func (r *membershipResource) Read(ctx context.Context, req resource.ReadRequest,
 	}
 	m.save(ctx, resp.Private, &resp.Diagnostics)
 	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
-}
-
-func (r *membershipResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	var prior, planned membershipModel
-	if !req.State.Raw.IsNull() {
-		resp.Diagnostics.Append(req.State.Get(ctx, &prior)...)
-	}
-	if !req.Plan.Raw.IsNull() {
-		resp.Diagnostics.Append(req.Plan.Get(ctx, &planned)...)
-	}
-	m := recall(ctx, req.Private, &resp.Diagnostics)
-	// Under another name, this membership is deleted and a new one is planned.
-	if !req.State.Raw.IsNull() && !prior.Name.Equal(planned.Name) {
-		if prior.OnDestroy.ValueString() == destroyLeave {
-			current := newMembershipChange(ctx, prior, prior, memory{}, &resp.Diagnostics)
-			r.report(r.fleet(current.everyone, m.Pins).Preview(ctx, current.leaving(plan.Preview, prior, m.Claim)), inNodes(nil), &resp.Diagnostics)
-		}
-		return
-	}
-	change := newMembershipChange(ctx, prior, planned, m, &resp.Diagnostics)
-	if prior.AllowDataLoss.ValueBool() && planned.AllowDataLoss.ValueBool() {
-		resp.Diagnostics.AddWarning(string(plan.StaleConsent), fmt.Sprintf("An earlier apply used allow_data_loss for %s, so it now "+
-			"counts only for a destroy. To give it again, apply without it first.", planned.name()))
-	}
-	if resp.Diagnostics.HasError() || req.Plan.Raw.IsNull() || change.isUnchanged(req) {
-		return
-	}
-
-	var idle bool
-	if planned.Operations, idle = change.planned(req, &resp.Diagnostics); idle {
-		planned.Running, planned.Members = prior.Running, prior.Members
-	} else {
-		planned.Running, planned.Members = types.BoolUnknown(), types.ListUnknown(types.StringType)
-	}
-	resp.Diagnostics.Append(resp.Plan.Set(ctx, planned)...)
-	if !change.configured || planned.Peers.IsUnknown() && len(change.nodes.replaced) == 0 {
-		return
-	}
-	var ranAtRefresh broker.Names
-	if prior.Running.ValueBool() {
-		ranAtRefresh = change.goal.Nodes
-	}
-	goal, before := change.previewing(change.goal, change.nodes.machines(m, ranAtRefresh)), prior.everyone(ctx, &resp.Diagnostics)
-	goal.ClusterID = cmp.Or(goal.ClusterID, prior.ClusterID.ValueString())
-	r.preview(ctx, goal, before, change.everyone, m.Pins, planned.locate, &resp.Diagnostics)
 }
 
 func (r *membershipResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
@@ -116,14 +71,20 @@ func (r *membershipResource) apply(ctx context.Context, t *transition[membership
 	if diags.HasError() || len(change.list) == 0 {
 		return
 	}
-	change.goal.Claim = &plan.Claim{Node: t.planned.name(), Token: cmp.Or(t.memory.Claim, rand.Text())}
-	outcome := r.fleet(change.everyone, t.memory.Pins).Converge(ctx, change.applying(change.goal), logProgress(ctx))
+	claim := change.claim(t.planned.name(), t.memory)
+	claim.Token, change.goal.Claim = cmp.Or(claim.Token, plan.NewClaimToken(rand.Text(), claim.InstanceID)), claim
+	contacts := change.everyone
+	if from, follows := r.predecessors.of(t.planned.peers(ctx, diags)); follows && claim.IsNew {
+		contacts, change.goal.ClusterID = maps.Clone(from.nodes), cmp.Or(change.goal.ClusterID, from.clusterID)
+		maps.Copy(contacts, change.everyone)
+	}
+	outcome := r.fleetOfPeers(contacts, t.memory.Pins, claim.Node).Converge(ctx, change.applying(change.goal), logProgress(ctx))
 	if !r.report(outcome, t.planned.locate, diags) {
 		return
 	}
 	t.planned.observe(outcome.Cluster)
 	t.memory = memory{
-		Claim: change.goal.Claim.Token, Pins: r.repin(change.everyone, t.memory.Pins),
+		Claim: claim.Token, Pins: r.repin(change.everyone, t.memory.Pins, outcome.Cluster),
 		DataSince: t.memory.DataSince.after(change.nodes, outcome.Cluster),
 	}
 }
@@ -131,11 +92,18 @@ func (r *membershipResource) apply(ctx context.Context, t *transition[membership
 func (r *membershipResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	var state membershipModel
 	resp.Diagnostics.Append(req.State.Get(ctx, &state)...)
-	m, current := recall(ctx, req.Private, &resp.Diagnostics), newMembershipChange(ctx, state, state, memory{}, &resp.Diagnostics)
-	ctx, cancel := within(ctx, state.Timeouts, timeouts.Value.Delete, &resp.Diagnostics)
-	defer cancel()
-	if state.OnDestroy.ValueString() == destroyLeave && !resp.Diagnostics.HasError() {
-		outcome := r.fleet(current.everyone, m.Pins).Converge(ctx, current.leaving(plan.Apply, state, m.Claim), logProgress(ctx))
-		r.report(outcome, inNodes(nil), &resp.Diagnostics)
+	m := recall(ctx, req.Private, &resp.Diagnostics)
+	goal, everyone := state.leaving(ctx, plan.Apply, m, &resp.Diagnostics)
+	limit, invalid := state.Timeouts.Delete(ctx, defaultTimeout)
+	if resp.Diagnostics.Append(invalid...); state.OnDestroy.ValueString() != destroyLeave || resp.Diagnostics.HasError() {
+		return
 	}
+	if m.Handover != nil {
+		r.predecessors.add(m.Handover, predecessor{goal.ClusterID, everyone.without(state.name())})
+		// The last machine waits for all the others.
+		limit = m.Handover.Timeout * time.Duration(max(1, len(state.Members.Elements())))
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	r.report(r.fleetOfPeers(everyone, m.Pins, state.name()).Converge(ctx, goal, logProgress(ctx)), inNodes(nil), &resp.Diagnostics)
 }

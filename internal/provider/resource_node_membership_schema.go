@@ -65,8 +65,8 @@ func (m membershipModel) locate(name broker.NodeName) path.Path {
 
 func (r *membershipResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "One node's membership of a cluster, under the same guards as `rabbitmq_cluster`. It sees only its own machine, " +
-			"so it cannot tell that a plan replaces several at once: list a cluster's core in `rabbitmq_cluster`.",
+		MarkdownDescription: "One node's membership of a cluster, under the same guards as `rabbitmq_cluster`. Before Terraform destroys " +
+			"or replaces its machine, it moves everything off the node. Memberships take turns, so one apply can replace every machine.",
 		Attributes: map[string]schema.Attribute{
 			"name": schema.StringAttribute{
 				Required: true, Validators: []validator.String{nodeNameValidator},
@@ -77,16 +77,16 @@ func (r *membershipResource) Schema(ctx context.Context, _ resource.SchemaReques
 				Required: true, Attributes: nodeAttributes(), Validators: []validator.Object{nodeValidator{}},
 				MarkdownDescription: "The node, with exactly one of `ssh`, `docker` and `exec`.",
 			},
-			"peers": nodesAttribute("Members to work through. Any healthy one serves."),
+			"peers": nodesAttribute("Members to work through. Any healthy one serves. Memberships that list their own node too form a cluster among themselves."),
 			"cluster_id": schema.StringAttribute{
 				Optional: true, Computed: true, PlanModifiers: stableID,
 				MarkdownDescription: "The cluster to belong to. Left out, it is pinned to that of the peers on create.",
 			},
-			"allow_data_loss": flagAttribute(false, "Lets this change give up the node's data, which is moved aside. It counts until the "+
-				"apply that sets it succeeds, and again for a destroy."),
+			"allow_data_loss": flagAttribute(false, "Lets this change give up what the node holds and cannot hand over. It counts until the "+
+				"apply that sets it succeeds, and again for a destroy, but not for a later replacement."),
 			"min_replicas":       minReplicasAttribute,
 			"check_stream_ports": checkStreamPortsAttribute,
-			"on_destroy":         choice{destroyLeave, destroyAbandon}.attribute("`leave` removes the node from the cluster. `abandon` contacts no node."),
+			"on_destroy":         choice{destroyLeave, destroyAbandon}.attribute("`leave` moves everything off the node and removes it from the cluster. `abandon` contacts no node."),
 			"timeouts":           timeoutsAttribute(ctx, true),
 
 			"running":    schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the node is a member and has fully booted."},
@@ -103,9 +103,6 @@ func (r *membershipResource) ValidateConfig(ctx context.Context, req resource.Va
 		return
 	}
 	name, peers := config.name(), config.peers(ctx, &resp.Diagnostics)
-	if len(peers) == 0 {
-		resp.Diagnostics.AddAttributeError(path.Root("peers"), "No peers", "peers needs a member other than the node itself.")
-	}
 	everyone := config.everyone(ctx, &resp.Diagnostics)
 	for _, peer := range peers.names().Where(func(peer broker.NodeName) bool { return sameNode(name, peer, everyone) }) {
 		resp.Diagnostics.AddAttributeError(path.Root("node"), "Machine is listed twice", fmt.Sprintf("%s and its peer %s lead to the same machine.", name, peer))

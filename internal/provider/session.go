@@ -43,9 +43,11 @@ type session struct {
 	// management returns why there is no client, if there is none.
 	management func() (*management.Client, error)
 
-	connect connector
-	pool    *transport.Pool
-	recent  converge.Recent
+	connect      connector
+	pool         *transport.Pool
+	recent       converge.Recent
+	departures   departures
+	predecessors predecessors
 	// refreshed means that this process makes a plan, rather than applying one.
 	refreshed atomic.Bool
 
@@ -125,7 +127,7 @@ func (s *session) fleet(nodes nodeSet, pinned pins) converge.Fleet {
 		if runner == nil {
 			continue
 		}
-		key := fmt.Sprintf("%q %s %q", name, n.way(), pinned.of(name, n))
+		key := fmt.Sprintf("%q %s %q", name, n.way(), s.login(n, pinned.of(name, n)))
 		if s.nodes[key] == nil {
 			s.nodes[key] = s.connect(name, runner, n.install())
 		}

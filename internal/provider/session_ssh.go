@@ -76,9 +76,21 @@ func (s *session) sshTarget(n node, pinned pin) transport.SSHTarget {
 	target.Host, target.Port = n.SSH.Host, cmp.Or(n.SSH.Port, s.ssh.Port)
 	target.User = cmp.Or(n.SSH.User, s.ssh.User, localUser())
 	target.HostKey = cmp.Or(n.SSH.HostKey, pinned.HostKey)
+	if target.HostKey == "" {
+		target.Machine = cmp.Or(pinned.Claim, n.InstanceID.ValueString())
+	}
 	target.Sudo = target.User != "root" && target.User != n.install().User()
 	if target.Bastion != nil && target.Bastion.Host == pinned.Bastion {
 		target.Bastion.HostKey = cmp.Or(target.Bastion.HostKey, pinned.BastionKey)
 	}
 	return target
+}
+
+// login tells apart the ways to one address that trust different host keys.
+func (s *session) login(n node, pinned pin) []string {
+	if n.SSH == nil {
+		return nil
+	}
+	target := s.sshTarget(n, pinned)
+	return []string{target.HostKey, target.Machine, pinned.BastionKey}
 }

@@ -35,7 +35,8 @@ type unknown struct{ later any }
 
 // with returns a copy with some attributes set.
 func (o object) with(more object) object {
-	merged := maps.Clone(o)
+	merged := object{}
+	maps.Copy(merged, o)
 	maps.Copy(merged, more)
 	return merged
 }
@@ -135,10 +136,10 @@ func (w *workspace) process() (tfprotov6.ProviderServer, *sim.Client) {
 
 // result is a plan, or the outcome of an apply.
 type result struct {
-	config         object
-	prior, planned tftypes.Value
-	private        []byte
-	failed         bool
+	config           object
+	prior, planned   tftypes.Value
+	private          []byte
+	failed, replaces bool
 	// text is the diagnostics, each as "Error: title: detail" or "Warning: ...".
 	text string
 }
@@ -173,6 +174,12 @@ func (r result) isEmpty() bool { return !r.failed && r.planned.Equal(r.prior) }
 // plan refreshes and plans. A nil configuration destroys.
 func (w *workspace) plan(config object) result {
 	server, _ := w.process()
+	return w.planOn(server, config)
+}
+
+func (w *workspace) null() tftypes.Value { return tftypes.NewValue(w.state.Type(), nil) }
+
+func (w *workspace) planOn(server tfprotov6.ProviderServer, config object) result {
 	r := result{config: config, prior: w.state, private: w.private}
 	if config != nil {
 		r.note(must(server.ValidateResourceConfig(context.Background(), &tfprotov6.ValidateResourceConfigRequest{
@@ -185,8 +192,18 @@ func (w *workspace) plan(config object) result {
 		r.note(read.Diagnostics)
 		r.prior, r.private = must(read.NewState.Unmarshal(w.state.Type())), read.Private
 	}
-	if !r.failed {
-		r.planned, _ = w.planOnce(server, &r, false)
+	if r.failed {
+		return r
+	}
+	var private []byte
+	if r.planned, private = w.planOnce(server, &r, false); r.replaces {
+		// Terraform plans the create too, and hands the Delete the private state of that.
+		create := result{config: config, prior: w.null(), private: private}
+		r.planned, private = w.planOnce(server, &create, false)
+		r.failed, r.text = create.failed, r.text+create.text
+	}
+	if r.replaces || config == nil {
+		r.private = private
 	}
 	return r
 }
@@ -216,29 +233,38 @@ func (w *workspace) planOnce(server tfprotov6.ProviderServer, r *result, final b
 	if r.note(response.Diagnostics); r.failed {
 		return proposed, nil
 	}
+	r.replaces = len(response.RequiresReplace) > 0
 	return must(response.PlannedState.Unmarshal(config.Type())), response.PlannedPrivate
 }
 
 // apply applies a saved plan. The process is killed after the given time, if any.
 func (w *workspace) apply(saved result, killAfter ...time.Duration) result {
 	w.Helper()
+	server, client := w.process()
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	for _, after := range killAfter {
+		defer time.AfterFunc(after, func() { client.Kill(); cancel() }).Stop()
+	}
+	return w.applyOn(ctx, server, saved)
+}
+
+func (w *workspace) applyOn(ctx context.Context, server tfprotov6.ProviderServer, saved result) result {
+	w.Helper()
+	if saved.replaces {
+		w.Fatalf("a replacement needs an estate")
+	}
 	w.state, w.private = saved.prior, saved.private
 	r := result{config: saved.config, prior: saved.prior, private: saved.private, planned: saved.planned}
 	if saved.isEmpty() {
 		return r
 	}
-	server, client := w.process()
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
 	private := saved.private
 	if saved.config != nil {
 		if r.planned, private = w.planOnce(server, &r, true); r.failed {
 			return r
 		}
 		w.requireConsistent("final plan", saved.planned, r.planned)
-	}
-	for _, after := range killAfter {
-		defer time.AfterFunc(after, func() { client.Kill(); cancel() }).Stop()
 	}
 	response := must(server.ApplyResourceChange(ctx, &tfprotov6.ApplyResourceChangeRequest{
 		TypeName: w.resource, Config: encode(r.configValue(true)), PriorState: encode(r.prior), PlannedState: encode(r.planned), PlannedPrivate: private,
@@ -306,6 +332,11 @@ func (w *workspace) settles(config object, lost ...string) {
 	if r := w.plan(config); !r.isEmpty() {
 		w.Fatalf("the next plan is not empty: %q\n%s", r.operations(), r.text)
 	}
+	w.lostOnly(lost...)
+}
+
+func (w *workspace) lostOnly(lost ...string) {
+	w.Helper()
 	var got []string
 	for _, loss := range w.Losses() {
 		got = append(got, loss.What)

@@ -70,6 +70,7 @@ func (s *session) viewer(ctx context.Context, value types.Map, diags *diag.Diagn
 		return func(ctx context.Context) (view, error) { return viewThroughAPI(ctx, client) }
 	}
 	nodes := decodeNodes(ctx, value, diags)
+	nodes = nodes.without(nodes.retired()...)
 	fleet := s.fleet(nodes, nil)
 	if len(fleet.Nodes) < len(nodes) {
 		diags.AddError("No way to the cluster", "The provider's settings are not known yet. Give the data source a depends_on for what they come from.")

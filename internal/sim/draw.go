@@ -64,7 +64,7 @@ func (s *Sim) DrawFaults(t *rapid.T, hosts []string) {
 	for range rapid.IntRange(0, 6).Draw(t, "faults") {
 		method := rapid.SampledFrom([]string{
 			methods.Method(rapid.IntRange(0, methods.NumMethod()-1).Draw(t, "any method")).Name,
-			"Observe", "Inventory", "Erase", "Join", "Remove", "MoveReplicas",
+			"Observe", "Inventory", "Erase", "Join", "Remove", "MoveReplicas", "MoveQueues",
 		}).Draw(t, "method")
 		fault := rapid.SampledFrom([]Fault{Fail, Halfway, Stall, Late, Ignore}).Draw(t, "fault")
 		nth := rapid.IntRange(1, 3).Draw(t, "nth")

@@ -63,6 +63,7 @@ func (s *Sim) addCluster(members names, args Args) {
 	db.id, db.users = cmp.Or(args.Text("id"), db.id), args["users"]
 	for _, member := range members {
 		s.machines[member] = &machine{vm: true, app: true, booted: true, live: cookie, file: cookie, version: "4.2.5", bootUsers: args["users"]}
+		s.machines[member].started, s.machines[member].room = time.Now(), 1<<30
 		s.giveData(member, db)
 	}
 }
@@ -96,6 +97,13 @@ func (s *Sim) befall(event string, of name, args Args) {
 		s.addCluster(names{of}, args)
 	case "destroyed":
 		s.destroy(of)
+	case "rehoused":
+		// A new machine boots from the old one's volume.
+		m.stop()
+		m.gone = false
+		s.start(of)
+	case "full":
+		m.room = 0
 	case "absorbed":
 		// Khepri takes a blank machine that has the cookie for the member of that name.
 		s.addCluster(names{of}, args)
@@ -149,7 +157,9 @@ func (s *Sim) befall(event string, of name, args Args) {
 	case "mqtt":
 		m.plugins = []string{"rabbitmq_mqtt"}
 	case "retained":
-		m.local = append(m.local, broker.LocalData{Label: "5 retained MQTT messages", LostWithMnesia: true, Volatile: args.Has("volatile")})
+		m.local = append(m.local, broker.LocalData{Label: "5 retained MQTT messages", LostWithMnesia: true, Volatile: args.Has("volatile"), Movable: true})
+	case "delayed":
+		m.local = append(m.local, broker.LocalData{Label: "5 delayed messages", LostWithMnesia: true})
 	case "rm":
 		m.stopDeletes = true
 	case "busy":

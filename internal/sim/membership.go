@@ -88,6 +88,50 @@ func (n *node) MoveReplicas(ctx context.Context, moves []broker.Move) (map[broke
 	})
 }
 
+func (n *node) MoveQueues(ctx context.Context, transfers []broker.Transfer) (map[broker.QueueID]string, error) {
+	failures := map[broker.QueueID]string{}
+	return failures, n.write(ctx, "MoveQueues", func(db *database, halfway bool) error {
+		if halfway {
+			transfers = transfers[:len(transfers)/2]
+		}
+		for _, q := range db.queues {
+			i := slices.IndexFunc(transfers, func(transfer broker.Transfer) bool { return transfer.Queue == q.ID })
+			if i >= 0 && q.Nodes.Has(n.name) && !n.transfer(db, q, transfers[i].To) {
+				failures[q.ID] = "it cannot be copied to " + string(transfers[i].To)
+			}
+		}
+		return nil
+	})
+}
+
+// transfer reports whether a classic queue has its new home.
+func (n *node) transfer(db *database, q *queue, to name) bool {
+	target, size := n.machines[to], int64(q.messages)*messageSize
+	if q.Kind != broker.Classic || q.hung || !n.running(db).Has(to) || target.room <= size {
+		return false
+	}
+	q.Nodes, q.copies, q.Mirrors, q.SyncedMirrors, target.room = names{to}, names{to}, nil, nil, target.room-size
+	return true
+}
+
+// bequeath gives a running leaver's heir what can be moved.
+func (n *node) bequeath(db *database, removal broker.Removal) error {
+	leaver, heir := n.machines[removal.Leaver], removal.Heirs[0]
+	for _, q := range db.queues {
+		alone := q.Kind == broker.Classic && q.Nodes.Has(removal.Leaver) && len(q.SyncedMirrors) == 0
+		if alone && !n.transfer(db, q, heir) && !removal.Consent {
+			return fmt.Errorf("it has become the only home of %s", q)
+		}
+	}
+	leaver.local = slices.DeleteFunc(leaver.local, func(local broker.LocalData) bool {
+		if local.Movable {
+			n.machines[heir].local = append(n.machines[heir].local, local)
+		}
+		return local.Movable
+	})
+	return nil
+}
+
 func (n *node) ResizeCoordinator(ctx context.Context, nodes []name) error {
 	return n.set(ctx, "ResizeCoordinator", func(db *database) {
 		db.coordinator, db.coordinating = db.coordinator.Where(db.members.Has).With(nodes...), db.coordinating.With(nodes...)
@@ -101,6 +145,11 @@ func (n *node) Remove(ctx context.Context, removal broker.Removal) (path string,
 			n.violate("forgetting %s breaks the store's majority", removal.Leaver)
 		}
 		ours := leaver.db == db && db.members.Has(removal.Leaver) && n.linked(leaver, n.machines[n.name])
+		if ours && leaver.booted && len(removal.Heirs) > 0 {
+			if err := n.bequeath(db, removal); err != nil {
+				return err
+			}
+		}
 		if halfway {
 			leaver.app, leaver.booted = leaver.app && !ours, leaver.booted && !ours
 			return nil

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"terraform-provider-rabbitmq/internal/broker"
 )
@@ -61,7 +62,8 @@ func (n *node) observe(m *machine) broker.Observation {
 	if !m.vm {
 		return seen
 	}
-	seen.Store, seen.LiveCookie, seen.Incarnation = n.store, m.live, fmt.Sprint(m.starts)
+	seen.Store, seen.LiveCookie, seen.Incarnation = n.store, m.live, fmt.Sprint(m.starts, m.started.UnixNano())
+	seen.Uptime, seen.HasNoCopies = int64(time.Since(m.started).Seconds()), !m.hasCopy
 	seen.Job, seen.Lock, seen.Version, seen.Flags, seen.Peers = m.currentJob(), m.currentLock(), m.version, maps.Clone(m.flags), map[name]broker.Phase{}
 	for _, other := range seen.Members.Without(n.name) {
 		switch peer := n.machines[other]; {
@@ -107,7 +109,7 @@ func (n *node) inventory(m *machine, scope broker.InventoryScope) *broker.Invent
 	forces := !strings.HasPrefix(m.version, "3.10.")
 	held := &broker.Inventory{
 		Clients: m.clients, Replicas: map[broker.QueueID]broker.Replica{}, Local: slices.Clone(m.local), LocalPlugins: m.plugins,
-		CanForceQueues: forces, CanForceCoordinator: forces,
+		CanForceQueues: forces, CanForceCoordinator: forces, Room: &broker.Room{Disk: m.room, Memory: 1 << 30},
 	}
 	if scope.Catalog || scope.Recovery {
 		held.Queues = []broker.Queue{}
@@ -145,6 +147,9 @@ func (n *node) inventory(m *machine, scope broker.InventoryScope) *broker.Invent
 		if replica.State.Serves() {
 			replica.Messages = new(q.messages)
 		}
+		if q.Kind == broker.Classic {
+			replica.Bytes = int64(q.messages) * messageSize
+		}
 		if !q.Durable {
 			replica.Volatile = q.messages
 		}
@@ -167,6 +172,8 @@ func (db *database) definitions() []broker.Definition {
 	}
 	return definitions
 }
+
+const messageSize = 1024
 
 const address = "192.0.2.1"
 

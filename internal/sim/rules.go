@@ -92,7 +92,7 @@ func (s *Sim) start(of name) {
 	m := s.machines[of]
 	if !m.vm {
 		m.starts++
-		m.live = m.file
+		m.live, m.started = m.file, time.Now()
 	}
 	m.vm, m.app = true, true
 	if m.db == nil {
@@ -130,6 +130,7 @@ func (s *Sim) dropData(of name) {
 // loseData is dropData that notes what had no other copy.
 func (s *Sim) loseData(of name) {
 	m := s.machines[of]
+	m.hasCopy = true
 	for _, local := range m.local {
 		s.lose(Loss{Node: of, What: local.Label})
 	}

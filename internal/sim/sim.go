@@ -71,11 +71,16 @@ type machine struct {
 	refused bool
 
 	starts, clients int
-	version         string
-	flags           map[string]broker.Flag
-	plugins         []string
-	stopDeletes     bool
-	unreadable      bool
+	started         time.Time
+	// hasCopy means that data was moved aside here.
+	hasCopy bool
+	// room is the free disk, in bytes.
+	room        int64
+	version     string
+	flags       map[string]broker.Flag
+	plugins     []string
+	stopDeletes bool
+	unreadable  bool
 	// blocked is where the other nodes' probes of this one end.
 	blocked broker.Stage
 

@@ -24,6 +24,8 @@ type SSHEndpoint struct {
 	Password    string
 	// AgentIdentity is a public key or fingerprint: the only agent key to offer.
 	AgentIdentity string
+	// Machine tells apart the servers that have one address in turn, for AcceptNew.
+	Machine string
 }
 
 func (e SSHEndpoint) address() string {

@@ -25,6 +25,9 @@ const (
 	AcceptNew HostKeyChecking = "accept-new"
 )
 
+// ErrHostKeyChanged means that a server has another key than the one that was pinned, or first seen.
+var ErrHostKeyChanged = errors.New("host key mismatch")
+
 const defaultKnownHosts = "~/.ssh/known_hosts"
 
 // plainAlgorithms follow those of the keys on record, so that a server with
@@ -70,7 +73,7 @@ type hostKeyPolicy struct {
 }
 
 // route identifies a server. Private addresses repeat behind different bastions.
-type route struct{ bastion, address string }
+type route struct{ bastion, address, machine string }
 
 func (l *link) hostKeyPolicy() (hostKeyPolicy, error) {
 	if l.endpoint.HostKey != "" {
@@ -116,9 +119,9 @@ func pinnedPolicy(text string) (hostKeyPolicy, error) {
 		if slices.ContainsFunc(pinned, func(p ssh.PublicKey) bool { return sameKey(p, key) }) {
 			return nil
 		}
-		return fmt.Errorf("host key mismatch: the server presented %s, but %s is pinned. "+
+		return fmt.Errorf("%w: the server presented %s, but %s is pinned. "+
 			"If the machine was rebuilt, verify the fingerprint and set host_key = %q; otherwise the connection may be intercepted",
-			describeKey(key), strings.Join(expected, " or "), authorizedKey(key))
+			ErrHostKeyChanged, describeKey(key), strings.Join(expected, " or "), authorizedKey(key))
 	}}, nil
 }
 
@@ -129,14 +132,14 @@ func (l *link) checkUnknown(key ssh.PublicKey, file string) error {
 	}
 	stored, _ := l.pool.firstKeys.LoadOrStore(l.route(), key)
 	if first := stored.(ssh.PublicKey); !sameKey(first, key) {
-		return fmt.Errorf("host key mismatch: the server presented %s, but %s earlier in this run. "+
-			"If the machine was rebuilt meanwhile, run again; otherwise the connection may be intercepted", describeKey(key), describeKey(first))
+		return fmt.Errorf("%w: the server presented %s, but %s earlier in this run. "+
+			"If the machine was rebuilt meanwhile, run again; otherwise the connection may be intercepted", ErrHostKeyChanged, describeKey(key), describeKey(first))
 	}
 	return nil
 }
 
 func (l *link) route() route {
-	r := route{address: l.endpoint.address()}
+	r := route{address: l.endpoint.address(), machine: l.endpoint.Machine}
 	if l.bastion != nil {
 		r.bastion = l.bastion.endpoint.address()
 	}

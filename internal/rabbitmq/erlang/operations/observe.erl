@@ -69,6 +69,12 @@ Asked#{
   end),
   no_message_store => file:read_file_info(filename:join(DataDir(rabbit_prelaunch:get_context()), "msg_stores")) =:= {error, enoent},
   has_data => HasData(),
+  has_no_copies => Known(fun() ->
+      Dir = DataDir(rabbit_prelaunch:get_context()),
+      {{ok, Inside}, {ok, Beside}} = {file:list_dir(Dir), file:list_dir(filename:join(Dir, ".."))},
+      lists:all(fun(Name) -> string:find(Name, ".aside-") =:= nomatch end, Inside ++ Beside)
+  end),
+  uptime => erlang:convert_time_unit(erlang:monotonic_time() - erlang:system_info(start_time), native, second),
   %% The first boot makes this directory and its one entry, and nothing changes it later.
   data_since => Known(fun() ->
       running = Own,
