@@ -38,11 +38,15 @@ func (m moving) send(channel *amqp.Channel, exchange, key string, message amqp.P
 	return confirm.Wait()
 }
 
+func persistent(body string) amqp.Publishing {
+	return amqp.Publishing{DeliveryMode: amqp.Persistent, Body: []byte(body)}
+}
+
 // put publishes a persistent message for each word.
 func (m moving) put(channel *amqp.Channel, queue, words string) {
 	m.Helper()
 	for word := range strings.FieldsSeq(words) {
-		equal(m, "the confirm of "+word, m.send(channel, "", queue, amqp.Publishing{DeliveryMode: amqp.Persistent, Body: []byte(word)}), true)
+		equal(m, "the confirm of "+word, m.send(channel, "", queue, persistent(word)), true)
 	}
 }
 

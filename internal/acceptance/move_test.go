@@ -11,6 +11,9 @@ import (
 	"terraform-provider-rabbitmq/internal/lab"
 )
 
+// pace is the time between a steady sender's messages.
+const pace = 2 * time.Millisecond
+
 // moving is a cluster in which queues go from one node to another.
 type moving struct {
 	*story
@@ -147,7 +150,6 @@ func TestMoveQueuesOnOtherVersions(t *testing.T) {
 // underTraffic moves queues there and back while clients on every node use them.
 func (m moving) underTraffic(moves int) {
 	m.scene("under traffic")
-	const pace = 2 * time.Millisecond
 	queues := []string{"backlog", "drained", "large"}
 	for _, queue := range queues {
 		m.source.Declare(queue, lab.Classic, nil)

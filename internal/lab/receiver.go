@@ -9,8 +9,8 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-// Receiver consumes what Senders publish and checks its order. Like a careful
-// client, it subscribes again when the broker cancels it.
+// Receiver consumes what Senders publish and checks its order. It passes over
+// other messages, and subscribes again when the broker cancels it.
 type Receiver struct {
 	t     TB
 	queue string
@@ -60,6 +60,7 @@ func (r *Receiver) note(delivery amqp.Delivery) (hurried bool) {
 	defer r.mu.Unlock()
 	number, err := strconv.Atoi(delivery.MessageId)
 	switch next := r.next[delivery.AppId]; {
+	case delivery.AppId == "":
 	case err != nil:
 		r.fail(err)
 	case number == next:

@@ -61,8 +61,9 @@ discard(#move{name = {resource, VHost, _, _} = Name, coordinator = Coordinator},
                    {ok, Terms} = rabbit_recovery_terms:read(VHost, Key),
                    %% If the queue came back, a boot after a crash would believe these counts.
                    ok = dets:delete(VHost, Key),
-                   Alias = {resource, VHost, queue, <<"amq.moved.", (binary:encode_unsigned(erlang:phash2(make_ref())))/binary>>},
-                   ok = file:rename(Directory, directory(node(), Alias)),
+                   Alias = {resource, VHost, queue, <<"amq.moved.", (integer_to_binary(erlang:unique_integer([positive])))/binary>>},
+                   %% The older index has no directory until it writes.
+                   filelib:is_dir(Directory) andalso (ok = file:rename(Directory, directory(node(), Alias))),
                    {amqqueue:set_name(Record, Alias), Terms}
                end || {Priority, _} <- parts(Server)],
     Coordinator ! {janitor, spawn(fun() -> [delete(Alias, Terms, Shared) || {Alias, Terms} <- Renamed] end)}.

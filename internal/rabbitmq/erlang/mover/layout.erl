@@ -24,6 +24,10 @@ pending_positions(Part) when tuple_size(Part) =:= 33 -> [7, 8].
 delivery_counts(Part) when tuple_size(Part) =:= 46 -> #{};
 delivery_counts(Part) when tuple_size(Part) =:= 33 -> element(6, Part).
 
+index_directory(Part) ->
+    Index = field(index, Part),
+    element(case element(1, Index) of qistate -> 2; qi -> 3 end, Index).
+
 queue_field(Name, Server) -> field(Name, field(state, Server)).
 
 set_queue_field(Name, Value, Server) -> set(state, set(Name, Value, field(state, Server)), Server).

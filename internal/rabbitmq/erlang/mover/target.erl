@@ -40,7 +40,8 @@ open(#move{name = Name, base = Base}, Blank) ->
     {{ok, rabbit_priority_queue}, Record} = {application:get_env(rabbit, backing_queue_module), queue_field(record, Blank)},
     rabbit_priority_queue:delete_crashed(Record),
     Opened = set_queue_field(backing, rabbit_priority_queue:init(Record, new, callback()), set_queue_field(module, rabbit_priority_queue, Blank)),
-    true = has_files(node(), Name),
+    [true = filename:join([unicode:characters_to_list(index_directory(Part))]) =:= directory(node(), part_name(Name, Priority))
+     || {Priority, Part} <- parts(Opened)],
     map_parts(fun(_, Part) -> set_mode(lazy, set(undelivered, Base, set(next, Base, Part))) end, Opened).
 
 %% The queue keeps this fun for life, so it cannot be one of this module.
