@@ -110,9 +110,14 @@ func TestMoveUnderStrain(t *testing.T) {
 	})
 
 	m.interrupted("the link breaks", func() {
-		at(m.target, "verify", fmt.Sprintf("erlang:disconnect_node('%s')", m.source.Name))
+		at(m.source, "ask", fmt.Sprintf("timer:sleep(200), disconnect_node('%[1]s'), timer:sleep(1000), net_adm:ping('%[1]s')", m.target.Name))
 		m.expectRefusal("the link breaks", m.target.Name)
-		m.source.Eval(fmt.Sprintf("pong = net_adm:ping('%s')", m.target.Name))
+	})
+
+	// The boot deletes a copy that the source has been told is whole.
+	m.interrupted("the target restarts", func() {
+		at(m.source, "ask", fmt.Sprintf("timer:sleep(200), rpc:call('%[1]s', rabbit, stop, []), rpc:call('%[1]s', rabbit, start, [])", m.target.Name))
+		m.expectRefusal("the target restarts", m.target.Name)
 	})
 
 	m.interrupted("the target has no room", func() {

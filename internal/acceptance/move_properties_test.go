@@ -81,6 +81,14 @@ func (m moving) expectContent(channel *amqp.Channel, queue, want string) {
 	equal(m, "the content of "+queue, strings.Join(words, " "), want)
 }
 
+// subscribe asks for a cancel. Before 4.0, the broker would otherwise subscribe again by itself.
+func (m moving) subscribe(channel *amqp.Channel, queue string) <-chan amqp.Delivery {
+	m.Helper()
+	deliveries, err := channel.Consume(queue, "only", false, false, false, false, amqp.Table{"x-cancel-on-ha-failover": true})
+	m.must(err)
+	return deliveries
+}
+
 // next gives false if the consumer was cancelled.
 func (m moving) next(deliveries <-chan amqp.Delivery) (amqp.Delivery, bool) {
 	m.Helper()
@@ -115,6 +123,9 @@ var queueCases = map[string]queueCase{
 	"overdue":             {arguments: withDeadLetters(amqp.Table{"x-message-ttl": 300}), fill: moving.fillAndKeepPastExpiry},
 	"rejected-late":       {arguments: withDeadLetters(amqp.Table{}), fill: moving.fillAndRejectLate},
 	"single-active":       {arguments: amqp.Table{"x-single-active-consumer": true}, autoDelete: true, fill: moving.fillAndSubscribe},
+	"kept-by-a-consumer":  {arguments: amqp.Table{"x-expires": 1000}, fill: moving.fillAndOutstayExpiry},
+	"immediate":           {arguments: withDeadLetters(amqp.Table{"x-message-ttl": 0}), fill: moving.subscribeAndFillLater},
+	"echo":                {fill: moving.fillFromItsConsumer},
 	"transient":           {transient: true, fill: moving.fillPlainly},
 	"lazy":                {arguments: amqp.Table{"x-queue-mode": "lazy"}, fill: moving.fillPlainly},
 	"version-2":           {arguments: amqp.Table{"x-queue-version": 2}, fill: moving.fillPlainly},
@@ -216,7 +227,9 @@ func (m moving) fillThroughBinding(channel *amqp.Channel, queue string) func() {
 	m.source.Eval(`ok = rabbit_policy:set(<<"/">>, <<"two">>, <<"^bound$">>,
 		[{<<"max-length">>, 2}, {<<"overflow">>, <<"reject-publish">>}], 0, <<"queues">>, <<"test">>)`)
 	m.must(channel.QueueBind(queue, "some.*", "amq.topic", false, nil))
-	send := func(body string) bool { return m.send(channel, "amq.topic", "some.key", amqp.Publishing{Body: []byte(body)}) }
+	send := func(body string) bool {
+		return m.send(channel, "amq.topic", "some.key", amqp.Publishing{Body: []byte(body)})
+	}
 	send("a")
 	return func() {
 		equal(m, "the confirms up to the policy's limit and beyond", fmt.Sprint(send("b"), send("c")), "true false")
@@ -250,12 +263,29 @@ func (m moving) fillBeyondLimit(channel *amqp.Channel, queue string) func() {
 }
 
 func (m moving) fillAndKeepPastExpiry(channel *amqp.Channel, queue string) func() {
-	deliveries, err := channel.Consume(queue, "", false, false, false, false, amqp.Table{"x-cancel-on-ha-failover": true})
-	m.must(err)
+	deliveries := m.subscribe(channel, queue)
 	m.put(channel, queue, "a")
 	m.next(deliveries)
 	time.Sleep(300 * time.Millisecond)
 	return func() { m.expectContent(channel, queue, "a*") }
+}
+
+func (m moving) fillAndOutstayExpiry(channel *amqp.Channel, queue string) func() {
+	deliveries := m.subscribe(channel, queue)
+	m.put(channel, queue, "a")
+	m.next(deliveries)
+	return func() {
+		time.Sleep(1200 * time.Millisecond)
+		m.expectContent(channel, queue, "a*")
+	}
+}
+
+func (m moving) subscribeAndFillLater(channel *amqp.Channel, queue string) func() {
+	m.subscribe(channel, queue)
+	return func() {
+		m.put(channel, queue, "a")
+		m.expectContent(channel, queue, "a")
+	}
 }
 
 func (m moving) fillAndRejectLate(channel *amqp.Channel, queue string) func() {
@@ -269,24 +299,39 @@ func (m moving) fillAndRejectLate(channel *amqp.Channel, queue string) func() {
 	}
 }
 
-// Before 4.0, the broker subscribes again for a consumer that has not asked to be told.
 func (m moving) fillAndSubscribe(channel *amqp.Channel, queue string) func() {
-	subscribe := func() <-chan amqp.Delivery {
-		deliveries, err := channel.Consume(queue, "only", false, false, false, false, amqp.Table{"x-cancel-on-ha-failover": true})
-		m.must(err)
-		return deliveries
-	}
-	deliveries := subscribe()
+	deliveries := m.subscribe(channel, queue)
 	m.put(channel, queue, "a")
 	m.next(deliveries)
 	return func() {
 		_, open := m.next(deliveries)
 		equal(m, "whether the consumer is still subscribed", open, false)
-		again, _ := m.next(subscribe())
+		again, _ := m.next(m.subscribe(channel, queue))
 		equal(m, "the first delivery", word(again), "a*")
 		m.must(channel.Cancel("only", false))
 		m.eventually("the queue has deleted itself", func() bool {
 			return m.other.Eval(fmt.Sprintf(`element(1, rabbit_amqqueue:lookup(rabbit_misc:r(<<"/">>, queue, <<%q>>)))`, queue)) == "error"
 		})
 	}
+}
+
+// Before 4.0, a channel that publishes to the new process overlooks the end of the old one.
+func (m moving) fillFromItsConsumer(channel *amqp.Channel, queue string) func() {
+	deliveries, err := channel.Consume(queue, "", true, false, false, false, amqp.Table{"x-cancel-on-ha-failover": true})
+	m.must(err)
+	cancelled := make(chan amqp.Delivery)
+	go func() {
+		defer close(cancelled)
+		for m.Context().Err() == nil && channel.Publish("", queue, false, false, amqp.Publishing{}) == nil {
+			select {
+			case _, open := <-deliveries:
+				if !open {
+					return
+				}
+			case <-time.After(time.Millisecond):
+			}
+			time.Sleep(time.Millisecond)
+		}
+	}()
+	return func() { m.next(cancelled) }
 }

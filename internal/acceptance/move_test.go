@@ -12,7 +12,7 @@ import (
 )
 
 // pace is the time between a steady sender's messages.
-const pace = 2 * time.Millisecond
+const pace = 4 * time.Millisecond
 
 // moving is a cluster in which queues go from one node to another.
 type moving struct {
@@ -31,18 +31,19 @@ func specFor(version string) lab.Spec {
 func newMoving(t testing.TB, from, to string) moving {
 	t.Helper()
 	s := newStory(t)
-	old := s.Launch(specFor(from), "a", "c")
-	target := s.start(specFor(to), "b")[0]
-	for _, node := range old {
-		node.AwaitBoot()
+	var nodes []*lab.Node
+	if from == to {
+		nodes = s.start(specFor(from), "a", "c", "b")
+	} else {
+		nodes = s.start(specFor(from), "a", "c")
+		flags := nodes[0].Eval(`string:join([atom_to_list(F) || F <- maps:keys(rabbit_feature_flags:list(enabled))], ",")`)
+		newer := specFor(to)
+		newer.Env = map[string]string{"RABBITMQ_FEATURE_FLAGS": strings.Trim(flags, `"`)}
+		nodes = append(nodes, s.start(newer, "b")...)
 	}
-	if from != to {
-		s.declare(old)
-		s.Apply()
-	}
-	s.declare(append(old, target))
+	s.declare(nodes)
 	s.Apply()
-	return moving{s, old[0], target, old[1]}
+	return moving{story: s, source: nodes[0], other: nodes[1], target: nodes[2]}
 }
 
 func (m moving) back() moving { return moving{m.story, m.target, m.source, m.other} }
@@ -169,16 +170,17 @@ func (m moving) underTraffic(moves int) {
 		senders["backlog"] = append(senders["backlog"], node.StartSender(lab.Load{Key: "backlog", Size: 100, Interval: pace, Transient: node == m.other}))
 		senders["drained"] = append(senders["drained"], node.StartSender(lab.Load{Key: "drained", Size: 100, Interval: pace, Unconfirmed: node != m.target}))
 	}
-	senders["large"] = append(senders["large"], m.target.StartSender(lab.Load{Key: "large", Size: 20000, Interval: 5 * pace}))
+	senders["large"] = append(senders["large"], m.target.StartSender(lab.Load{Key: "large", Size: 20000, Interval: 3 * pace}))
 	receivers := map[string]*lab.Receiver{
-		"backlog": m.other.StartReceiver("backlog", pace),
+		"backlog": m.other.StartReceiver("backlog", pace/4),
 		"drained": m.target.StartReceiver("drained", 0),
-		"large":   m.source.StartReceiver("large", 10*pace),
+		"large":   m.source.StartReceiver("large", 5*pace),
 	}
 
 	for way := m; moves > 0; way, moves = way.back(), moves-1 {
 		way.move(queues...)
 		way.expectHome(way.target, queues...)
+		m.scene("moved to " + way.target.Name)
 	}
 	for _, queue := range queues {
 		for _, sender := range senders[queue] {
@@ -197,6 +199,7 @@ func depth(node *lab.Node, queue string) string {
 		[{messages, Count}] = rabbit_amqqueue:info(Q, [messages]), Count end`, queue))
 }
 
+// outlivesRestart also has the target start the queues that were moved and then emptied.
 func (m moving) outlivesRestart() {
 	m.scene("a restart of the new home")
 	m.source.Declare("kept", lab.Classic, nil)

@@ -66,7 +66,7 @@ func (r *Receiver) note(delivery amqp.Delivery) (hurried bool) {
 	case number == next:
 		r.next[delivery.AppId]++
 	case number > next:
-		r.fail(fmt.Errorf("message %d came where %d was due", number, next))
+		r.fail(fmt.Errorf("message %d of %s came where %d was due", number, delivery.AppId, next))
 	case delivery.Redelivered:
 		r.duplicates++
 	default:

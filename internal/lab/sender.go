@@ -48,7 +48,7 @@ func (n *Node) StartSender(load Load) *Sender {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	n.lab.t.Cleanup(cancel)
-	s := &Sender{t: n.lab.t, id: randomID(), cancel: cancel, done: make(chan struct{})}
+	s := &Sender{t: n.lab.t, id: fmt.Sprintf("%s/%s through %s (%s)", load.Exchange, load.Key, n.Host, randomID()), cancel: cancel, done: make(chan struct{})}
 	go func() {
 		defer close(s.done)
 		defer hangUp(conn)

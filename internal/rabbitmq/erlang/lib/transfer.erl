@@ -33,6 +33,8 @@ CheckRoom = fun(Record, Target) ->
     end
 end,
 Transfer = fun({Mover, Nodes, Source, Name, Target, Hindrance}) ->
+    %% A worker would otherwise outlive a job that was ended.
+    link(whereis(terraform_cluster_job)),
     try
         case IsOn(Name, Source) of
             false -> ok;

@@ -18,7 +18,7 @@ relocate(Module, Job, Nodes, Record, Target) ->
     Old = amqqueue:get_pid(Record),
     is_process_alive(Old) orelse throw("its process is not running"),
     Nexts = visit(Old, fun(Server) -> {[{Priority, field(next, Part)} || {Priority, Part} <- parts(Server)], Server} end),
-    Base = (lists:max([Next || {_, Next} <- Nexts]) bsr 32 + 2) bsl 32,
+    Base = (lists:max([Next || {_, Next} <- Nexts]) div 65536 + 5) * 65536,
     Coordinator = self(),
     Link = spawn(fun() -> [erlang:monitor(process, Pid) || Pid <- [Coordinator, Job]], forward() end),
     Begun = #move{module = Module, nodes = Nodes, name = amqqueue:get_name(Record), old = Old, coordinator = Coordinator,
@@ -26,7 +26,7 @@ relocate(Module, Job, Nodes, Record, Target) ->
     Move = Begun#move{new = on(Target, Module, start_target, [Begun])},
     Ended = erlang:monitor(process, Move#move.new),
     try
-        copy(Move, maps:from_list([{Priority, #ledger{head = Base}} || {Priority, _} <- Nexts]), {unsynced, os:system_time(second)})
+        copy(Move, maps:from_list([{Priority, #ledger{head = Base, seen = Next}} || {Priority, Next} <- Nexts]), {unsynced, os:system_time(second)})
     catch throw:Why ->
         exit(Link, kill),
         case owner(Move#move.name) =:= Move#move.new of

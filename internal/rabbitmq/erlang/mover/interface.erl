@@ -15,7 +15,7 @@
 %%
 %% Both processes run this code from inside, and so neither can reach RabbitMQ's
 %% own end of a queue, which would write the record as if it were the owner.
--export([move/5, start_target/1, await_senders/2, detach/2, clear/1, sync_files/2]).
+-export([move/5, start_target/1, pause_channels/2, await_senders/2, detach/3, clear/1, sync_files/2]).
 
 -record(move, {
     %% The name that this module has for the job.
@@ -28,8 +28,10 @@
     coordinator,
     %% The one process that sends to the new one, which keeps requests in order.
     link,
-    %% The first message's ID on the target. It is above every ID of the old
-    %% process, so a late acknowledgement cannot name another message.
+    %% The first message's ID on the target, at the start of a segment. It is well
+    %% above those of the old process, so that a late acknowledgement names no
+    %% other message. It cannot be huge: to start an empty queue, RabbitMQ 3.x
+    %% looks for every segment from 0 on.
     base,
     %% The target's clock less the source's, in microseconds.
     skew
@@ -39,6 +41,8 @@
 -record(ledger, {
     %% Everything below this ID has been copied.
     cursor = 0,
+    %% The queue's next ID at the last visit.
+    seen,
     %% The target's ready messages, as ranges {From, To} in their order.
     runs = queue:new(),
     ready = 0,

@@ -7,7 +7,8 @@ set(Name, Value, Record) -> setelement(position(element(1, Record), tuple_size(R
 position(gs2_state, 13, Name) ->
     maps:get(Name, #{parent => 2, state => 4, mailbox => 8});
 position(q, 26, Name) ->
-    maps:get(Name, #{record => 2, module => 5, backing => 6, unconfirmed => 13, ttl => 14, max_length => 20, max_bytes => 21});
+    maps:get(Name, #{record => 2, module => 5, backing => 6, expires => 8, unconfirmed => 13, ttl => 14,
+                     max_length => 20, max_bytes => 21});
 %% Until 4.2.
 position(vqstate, 46, Name) ->
     maps:get(Name, #{paged => 4, next => 7, undelivered => 8, index => 13, store => 14, clients => 15, threshold => 17});

@@ -17,18 +17,19 @@ advance(Ledgers, Server) ->
      maps:from_list([{Priority, Ledger} || {Priority, _, Ledger, _, _} <- Steps]),
      set_parts([{Priority, Part} || {Priority, _, _, Part, _} <- Steps], Server)}.
 
-%% Budget is in bytes. A visit goes through all that is in memory, so it takes more when that is much.
+%% Budget is in bytes. A visit takes more when much has arrived since the last,
+%% and when much is in memory, all of which it has to go through.
 copy_more(#ledger{head = Head, ready = Ready} = Ledger, _, Part, Budget) when Budget =< 0 ->
     {{Head + Ready, []}, Ledger, Part, Budget};
 copy_more(#ledger{cursor = Cursor, head = Head, ready = Ready} = Ledger, View, Part, Budget) ->
-    Scale = min(8, 1 + rabbit_variable_queue:info(messages_ram, Part) div 65536),
+    Scale = min(8, 1 + (View#view.next - Ledger#ledger.seen) div 256 + rabbit_variable_queue:info(messages_ram, Part) div 65536),
     From = lowest(Cursor, [View#view.pending | View#view.ready], View),
     To = min(View#view.next, (From div 2048 + Scale) * 2048),
     {Found, Indexed} = entries(From, To, View, Part),
     {Entries, Reached, Left} = within(Found, To, Budget * Scale, []),
     {Bodies, Read} = bodies(Entries, Indexed),
     {{Head + Ready, Bodies},
-     Ledger#ledger{cursor = Reached, ready = Ready + length(Entries),
+     Ledger#ledger{cursor = Reached, seen = View#view.next, ready = Ready + length(Entries),
                    runs = lists:foldl(fun extend/2, Ledger#ledger.runs, Entries),
                    shared = Ledger#ledger.shared orelse lists:any(fun is_shared/1, Entries)},
      Read, Left div Scale}.

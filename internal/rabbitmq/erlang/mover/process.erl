@@ -1,13 +1,15 @@
 %% Has Work run inside a local gen_server2, after what is in its mailbox. Work
-%% gets the server's whole state and returns it. The usual replies go to a dead
-%% process, since they would copy that state.
+%% gets the server's whole state and returns it.
 enter(Pid, Work) ->
-    {Dead, Watch} = spawn_monitor(fun() -> ok end),
-    receive {'DOWN', Watch, process, _, _} -> ok end,
-    Nobody = {Dead, make_ref()},
+    Nobody = nobody(),
     Pid ! {'$with_state', Nobody, fun(_) -> self() ! {system, Nobody, {replace_state, Work}} end}.
 
-%% The same, for Work that gives {Result, State}. It throws what Work throws.
+%% An address for replies that would copy a server's whole state.
+nobody() ->
+    {Dead, Watch} = spawn_monitor(fun() -> ok end),
+    receive {'DOWN', Watch, process, _, _} -> {Dead, make_ref()} end.
+
+%% As enter/2, for Work that gives {Result, State}. It throws what Work throws.
 visit(Pid, Work) ->
     Caller = self(),
     Watch = erlang:monitor(process, Pid),

@@ -21,7 +21,9 @@ ask(Move, Request, Limit) ->
     await_task(Task, Limit).
 
 switch(#move{old = Old, new = New} = Move, Ledgers, Server) ->
+    Senders = senders(),
     Decided = settle(Server, fun() ->
+        keep_order(Move, Senders),
         case rename_owner(Move, Old, New) of New -> New; _ -> forbid(Move) end
     end),
     case Decided of
@@ -61,7 +63,7 @@ hand_over(#move{name = Name} = Move, Ledgers, Server) ->
         [rabbit_classic_queue:confirm_to_sender(Sender, Name, [Number]) || {Sender, Number} <- maps:values(queue_field(unconfirmed, Server))],
         await_publishes(Move),
         pass_on(Move, [Delivery || {_, {'$gen_cast', {deliver, Delivery, _}}} <- priority_queue:to_list(field(mailbox, Server))] ++ arrived()),
-        detach_channels(Move),
+        detach_channels(Move, Server),
         discard(Move, Server, lists:any(fun(#ledger{shared = Shared}) -> Shared end, maps:values(Ledgers)),
                 fun(Closing) -> rabbit_amqqueue_process:terminate({shutdown, moved}, field(state, Closing)) end),
         poll(500, 0, fun() -> pass_on(Move, arrived()) =:= none end)

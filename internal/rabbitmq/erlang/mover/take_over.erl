@@ -27,17 +27,21 @@ register_with_monitors() ->
 grace_ms() -> 10000.
 
 %% Unacknowledged messages count towards no limit, but do once they are requeued.
-%% And with a time to live of 0, a queue without consumers drops all that comes.
+%% And without its consumers a queue expires, or with a time to live of 0 drops all that comes.
 allow_for_consumers(Consumers, Server) ->
     Backing = queue_field(backing, Server),
     Held = rabbit_priority_queue:depth(Backing) - rabbit_priority_queue:len(Backing),
     Raise = fun(Limit, By) -> case queue_field(Limit, Server) of undefined -> undefined; Value -> Value + By end end,
     Allowed = [{max_length, Raise(max_length, Held)},
                {max_bytes, Raise(max_bytes, rabbit_priority_queue:info(message_bytes_unacknowledged, Backing))},
+               {expires, case Consumers of 0 -> Raise(expires, 0); _ -> Raise(expires, grace_ms()) end},
                {ttl, case queue_field(ttl, Server) of 0 when Consumers > 0 -> grace_ms(); TTL -> TTL end}],
     Changes = [{Limit, Value} || {Limit, Value} <- Allowed, Value =/= queue_field(Limit, Server)],
     Changes =/= [] andalso erlang:send_after(grace_ms(), self(), {'$gen_cast', policy_changed}),
-    lists:foldl(fun({Limit, Value}, Changed) -> set_queue_field(Limit, Value, Changed) end, Server, Changes).
+    Raised = lists:foldl(fun({Limit, Value}, Changed) -> set_queue_field(Limit, Value, Changed) end, Server, Changes),
+    %% This counts as a use of the queue, and so sets the time at which it expires anew.
+    {reply, _, State, _} = rabbit_amqqueue_process:handle_call(stat, none, field(state, Raised)),
+    set(state, State, Raised).
 
 %% A message does not expire while a consumer has it, so these get time to reach one again.
 requeue(none, Part) ->
