@@ -54,9 +54,13 @@ func BenchmarkMoveBacklog(b *testing.B) {
 				equal(b, "the number of messages", depth(m.target, "backlog"), strconv.Itoa(size))
 				m = m.back()
 			}
-			shovelled := m.shovel("backlog", "shovelled", filled)
-			b.Logf("the shovel: %.1f s, %.1fx that of the move", shovelled.Seconds(), shovelled.Seconds()/took.Seconds())
-			m.back().pauses("shovelled")
+			if version == khepri {
+				shovelled := m.shovel("backlog", "shovelled", filled)
+				b.Logf("the shovel: %.1f s, %.1fx that of the move", shovelled.Seconds(), shovelled.Seconds()/took.Seconds())
+				m.back().pauses("shovelled")
+			} else {
+				m.pauses("backlog")
+			}
 		})
 	}
 }
