@@ -154,7 +154,10 @@ func (m moving) keepsEverything() {
 	equal(m, "why a queue cannot be moved", lazy.Immovable, "")
 	equal(m, "whether the node has room", held.Room != nil && held.Room.Disk > 0 && held.Room.Memory > 0, true)
 
-	m.move(append(queues, "never declared", "dead")...)
+	m.source.Declare("replicated", lab.Quorum, nil)
+	m.move(append(queues, "never declared", "dead", "replicated")...)
+	_, err := declaring.QueueDelete("replicated", false, false, false)
+	m.must(err)
 	m.expectHome(m.target, queues...)
 	m.expectHome(m.other, "dead")
 	for i, queue := range queues {

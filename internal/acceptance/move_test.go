@@ -144,6 +144,9 @@ func TestMoveQueuesOnOtherVersions(t *testing.T) {
 			m.expectNoLeftovers()
 			m.expectNoCrash()
 			m.outlivesRestart()
+			if versions[0] == versions[1] {
+				m.retiresTarget()
+			}
 		})
 	}
 }
@@ -208,4 +211,18 @@ func (m moving) outlivesRestart() {
 	m.move("kept")
 	m.target.Eval("rabbit:stop(), rabbit:start()")
 	equal(m, "the number of duplicates", m.target.StartReceiver("kept", 0).Verify(small, large), 0)
+}
+
+// retiresTarget has Terraform move every queue that the target has been given.
+func (m moving) retiresTarget() {
+	m.scene("the new home retires")
+	backlog := m.other.StartSender(lab.Load{Key: "large", Size: 1024, Count: 2000}).Wait()
+	steady := m.other.StartSender(lab.Load{Key: "large", Size: 100, Interval: 5 * pace})
+	m.move("large")
+	m.extra[m.target.Host] = []string{"retire = true"}
+	m.declare(m.declared)
+	m.Apply()
+	equal(m, "the number of members", len(membersOf(m.source)), 2)
+	equal(m, "the number of duplicates", m.source.StartReceiver("large", 0).Verify(backlog, steady), 0)
+	m.quiet()
 }

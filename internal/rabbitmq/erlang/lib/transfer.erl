@@ -40,13 +40,12 @@ Transfer = fun({Mover, Nodes, Source, Name, Target, Hindrance}) ->
             false -> ok;
             {true, Record} ->
                 [Fail(Reason) || Reason <- [Hindrance, QueueImmovable(Record)], Reason =/= <<>>],
-                CheckRoom(Record, Target)
+                CheckRoom(Record, Target),
+                Outcome = On(Source, Mover, move, [Mover, whereis(terraform_cluster_job), Nodes, Record, Target]),
+                Outcome =:= ok orelse Fail(Outcome)
         end,
-        %% For a queue that has moved, this clears what a broken move has left.
-        case lists:member(Source, Nodes) andalso On(Source, Mover, move, [Mover, whereis(terraform_cluster_job), Nodes, Name, Target]) of
-            Why when is_list(Why) -> Fail(Why);
-            _ -> ok
-        end
+        rpc:multicall(Connected(Nodes), Mover, clear, [Name], 5000),
+        ok
     catch Class:Failure ->
         case {Known(fun() -> rabbit_amqqueue:lookup(Name) end), Failure} of
             {{error, not_found}, _} when Source =:= node() -> ok;

@@ -1,18 +1,9 @@
 %% Runs on the source, and gives ok or why it failed. A move that outlives its job is given up.
-move(Module, Job, Nodes, Name, Target) ->
-    {ok, Outcome} = await_task(start_task(fun() -> coordinate(Module, Job, Nodes, Name, Target) end), infinity),
+move(Module, Job, Nodes, Record, Target) ->
+    {ok, Outcome} = await_task(start_task(fun() ->
+        try relocate(Module, Job, Nodes, Record, Target), ok catch Class:Why:Stack -> explain(Class, Why, Stack) end
+    end), infinity),
     Outcome.
-
-coordinate(Module, Job, Nodes, Name, Target) ->
-    try
-        case rabbit_amqqueue:lookup(Name) of
-            {ok, Record} -> node(amqqueue:get_pid(Record)) =:= node() andalso relocate(Module, Job, Nodes, Record, Target);
-            {error, not_found} -> ok
-        end,
-        rpc:multicall(Nodes, Module, clear, [Name], 5000),
-        ok
-    catch Class:Why:Stack -> explain(Class, Why, Stack)
-    end.
 
 relocate(Module, Job, Nodes, Record, Target) ->
     Old = amqqueue:get_pid(Record),

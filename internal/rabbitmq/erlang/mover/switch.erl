@@ -23,7 +23,7 @@ ask(Move, Request, Limit) ->
 switch(#move{old = Old, new = New} = Move, Ledgers, Server) ->
     Senders = senders(),
     Decided = settle(Server, fun() ->
-        keep_order(Move, Senders),
+        catch keep_order(Move, Senders),
         case rename_owner(Move, Old, New) of New -> New; _ -> forbid(Move) end
     end),
     case Decided of
