@@ -30,6 +30,46 @@ func at(node *lab.Node, function, action string) {
 	end))`, function, action))
 }
 
+// meanwhile moves a queue, and runs do while the move is paused after its first batch.
+func (m moving) meanwhile(ctx context.Context, queue string, do func()) error {
+	at(m.source, "progress", "register(paused_move, self()), receive go -> ok end")
+	source, transfers, ended := m.direct(m.source), m.transfers(queue), make(chan error, 1)
+	go func() {
+		failures, err := source.MoveQueues(ctx, transfers)
+		if len(failures) > 0 {
+			err = fmt.Errorf("the move failed: %v", failures)
+		}
+		ended <- err
+	}()
+	m.eventually("the move is under way", func() bool { return m.source.Eval("is_pid(whereis(paused_move))") == "true" })
+	do()
+	m.source.Eval("paused_move ! go")
+	return <-ended
+}
+
+// catchesUp changes a queue on disk behind the copy and ahead of it, across the index's segments.
+func (m moving) catchesUp() {
+	m.scene("a queue changes during its copy")
+	const queue = "changing"
+	m.source.Declare(queue, lab.Classic, amqp.Table{"x-queue-mode": "lazy"})
+	channel := m.channel(m.source)
+	m.put(channel, queue, "first")
+	m.source.Publish(queue, 1500)
+	before := m.source.StartSender(lab.Load{Key: queue, Size: 10, Count: 5000}).Wait()
+	var after *lab.Sender
+	m.must(m.meanwhile(m.Context(), queue, func() {
+		first := m.get(channel, queue)
+		for range 1500 {
+			m.must(m.get(channel, queue).Ack(false))
+		}
+		m.must(first.Reject(true))
+		after = m.source.StartSender(lab.Load{Key: queue, Size: 10, Count: 5000}).Wait()
+	}))
+	equal(m, "the number of messages", depth(m.target, queue), "10001")
+	equal(m, "the first message", word(m.get(channel, queue)), "first*")
+	equal(m, "the number of duplicates", m.target.StartReceiver(queue, 0).Verify(before, after), 0)
+}
+
 func halt(node *lab.Node) string {
 	return fmt.Sprintf(`rpc:call('%s', erlang, halt, [137, [{flush, false}]])`, node.Name)
 }
@@ -97,14 +137,9 @@ func TestMoveUnderStrain(t *testing.T) {
 	})
 
 	m.interrupted("the caller goes", func() {
-		at(m.source, "caught_up", "register(paused_move, self()), receive go -> ok end")
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		source, transfers := m.direct(m.source), m.transfers("the caller goes")
-		go func() { _, _ = source.MoveQueues(ctx, transfers) }()
-		m.eventually("the move is under way", func() bool { return m.source.Eval("is_pid(whereis(paused_move))") == "true" })
-		cancel()
-		m.source.Eval("paused_move ! go")
+		equal(t, "whether the call failed", m.meanwhile(ctx, "the caller goes", cancel) != nil, true)
 		m.eventually("the job has ended", func() bool { return m.source.Eval("whereis(terraform_cluster_job)") == "undefined" })
 		m.expectHome(m.target, "the caller goes")
 	})

@@ -142,6 +142,7 @@ func TestMoveQueuesOnOtherVersions(t *testing.T) {
 				m.underTraffic(1)
 			}
 			m.expectNoLeftovers()
+			m.catchesUp()
 			m.expectNoCrash()
 			m.outlivesRestart()
 			if versions[0] == versions[1] {

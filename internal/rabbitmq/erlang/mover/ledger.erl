@@ -130,5 +130,5 @@ summary(Ledgers, Server) ->
 
 part_summary(#ledger{held = Held, head = Head, runs = Runs}, Part) ->
     Requeued = [ID + 1 || List <- (view(Part))#view.ready, #msg_status{id = ID, delivered = true} <- List],
-    #{depth => rabbit_variable_queue:depth(Part), held => maps:values(Held),
+    #{depth => rabbit_variable_queue:depth(Part), bytes => rabbit_variable_queue:info(message_bytes, Part), held => maps:values(Held),
       undelivered => Head + count_below(lists:max([field(undelivered, Part) | Requeued]), Runs)}.

@@ -10,17 +10,25 @@ entries(From, To, #view{ready = Ready, pending = Pending, paged = Paged}, Part) 
     {lists:ukeysort(#msg_status.id, InMemory ++ OnDisk), Read}.
 
 read_index(From, To, Part) ->
-    Index = field(index, Part),
-    {Rows, Read} = case element(1, Index) of
-        qi -> rabbit_classic_queue_index_v2:read(From, To, Index);
-        qistate -> rabbit_queue_index:read(From, To, Index)
-    end,
+    {Rows, Read} = read_rows(From, To, field(index, Part)),
+    true = lists:all(fun({_, ID, _, _, _}) -> ID >= From andalso ID < To end, Rows),
     %% Transient messages from before a restart are still in the index, but not in the queue.
     Threshold = field(threshold, Part),
     {[#msg_status{id = ID, store_id = Content, persistent = Persistent, place = Place, properties = Properties,
                   message = if is_tuple(Content) -> Content; true -> undefined end}
       || {Content, ID, Place, Properties, Persistent} <- Rows, Persistent orelse ID >= Threshold],
      set(index, Read, Part)}.
+
+read_rows(From, To, Index) when From >= To ->
+    {[], Index};
+read_rows(From, To, Index) when element(1, Index) =:= qi ->
+    rabbit_classic_queue_index_v2:read(From, To, Index);
+%% The older index gives wrong IDs if one read covers two segments.
+read_rows(From, To, Index) when element(1, Index) =:= qistate ->
+    End = min(To, rabbit_queue_index:next_segment_boundary(From)),
+    {Rows, Read} = rabbit_queue_index:read(From, End, Index),
+    {Later, Last} = read_rows(End, To, Read),
+    {Rows ++ Later, Last}.
 
 %% The lowest ID from From on that a message may have.
 lowest(From, Lists, #view{paged = Paged, next = Next}) ->

@@ -53,8 +53,9 @@ take(Count, Part) ->
 
 verify(#{parts := Expected}, Server) ->
     map_parts(fun(Priority, Part) ->
-        #{depth := Depth, held := Held} = maps:get(Priority, Expected, #{depth => 0, held => []}),
-        rabbit_variable_queue:depth(Part) =:= Depth andalso lists:sort(Held) =:= lists:sort([ID || #msg_status{id = ID} <- (view(Part))#view.pending])
+        #{depth := Depth, bytes := Bytes, held := Held} = maps:get(Priority, Expected, #{depth => 0, bytes => 0, held => []}),
+        Pending = lists:sort([ID || #msg_status{id = ID} <- (view(Part))#view.pending]),
+        {rabbit_variable_queue:depth(Part), rabbit_variable_queue:info(message_bytes, Part), Pending} =:= {Depth, Bytes, lists:sort(Held)}
             orelse throw("its copy differs from the queue"),
         rabbit_variable_queue:handle_pre_hibernate(Part)
     end, Server).
