@@ -66,9 +66,14 @@ body(#msg_status{message = Message}, Sources) when is_tuple(Message) ->
 
 read_store([], Store) ->
     {[], Store};
-read_store(Places, Store) ->
+read_store([{First, _} | _] = Places, Store) ->
     case erlang:function_exported(rabbit_classic_queue_store_v2, read_many, 2) of
-        %% It looks for only the newest messages in its write buffer.
-        true -> rabbit_classic_queue_store_v2:read_many(Places, rabbit_classic_queue_store_v2:sync(Store));
+        %% It opens every segment between two places, and looks for only the newest messages in its write buffer.
+        true ->
+            End = rabbit_classic_queue_index_v2:next_segment_boundary(First),
+            {InSegment, Later} = lists:splitwith(fun({ID, _}) -> ID < End end, Places),
+            {Messages, Read} = rabbit_classic_queue_store_v2:read_many(InSegment, rabbit_classic_queue_store_v2:sync(Store)),
+            {More, Last} = read_store(Later, Read),
+            {Messages ++ More, Last};
         false -> lists:mapfoldl(fun({ID, Place}, Open) -> rabbit_classic_queue_store_v2:read(ID, Place, Open) end, Store, Places)
     end.
