@@ -217,13 +217,13 @@ func (m moving) outlivesRestart() {
 // retiresTarget has Terraform move every queue that the target has been given.
 func (m moving) retiresTarget() {
 	m.scene("the new home retires")
-	backlog := m.other.StartSender(lab.Load{Key: "large", Size: 1024, Count: 2000}).Wait()
-	steady := m.other.StartSender(lab.Load{Key: "large", Size: 100, Interval: 5 * pace})
-	m.move("large")
+	m.target.Declare("last", lab.Classic, nil)
+	backlog := m.other.StartSender(lab.Load{Key: "last", Size: 1024, Count: 2000}).Wait()
+	steady := m.other.StartSender(lab.Load{Key: "last", Size: 100, Interval: 5 * pace})
 	m.extra[m.target.Host] = []string{"retire = true"}
 	m.declare(m.declared)
 	m.Apply()
 	equal(m, "the number of members", len(membersOf(m.source)), 2)
-	equal(m, "the number of duplicates", m.source.StartReceiver("large", 0).Verify(backlog, steady), 0)
+	equal(m, "the number of duplicates", m.source.StartReceiver("last", 0).Verify(backlog, steady), 0)
 	m.quiet()
 }
