@@ -70,9 +70,9 @@ read_store([{First, _} | _] = Places, Store) ->
     case erlang:function_exported(rabbit_classic_queue_store_v2, read_many, 2) of
         %% It opens every segment between two places, and looks for only the newest messages in its write buffer.
         true ->
-            End = rabbit_classic_queue_index_v2:next_segment_boundary(First),
-            {InSegment, Later} = lists:splitwith(fun({ID, _}) -> ID < End end, Places),
-            {Messages, Read} = rabbit_classic_queue_store_v2:read_many(InSegment, rabbit_classic_queue_store_v2:sync(Store)),
+            End = (First div 2048 + 1) * 2048,
+            {Near, Later} = lists:splitwith(fun({ID, _}) -> ID < End end, Places),
+            {Messages, Read} = rabbit_classic_queue_store_v2:read_many(Near, rabbit_classic_queue_store_v2:sync(Store)),
             {More, Last} = read_store(Later, Read),
             {Messages ++ More, Last};
         false -> lists:mapfoldl(fun({ID, Place}, Open) -> rabbit_classic_queue_store_v2:read(ID, Place, Open) end, Store, Places)
