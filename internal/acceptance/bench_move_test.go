@@ -9,9 +9,9 @@ import (
 	"terraform-provider-rabbitmq/internal/lab"
 )
 
-func newMoveBench(b *testing.B, version string) moving {
+func newMoveBench(b *testing.B) moving {
 	s := newStory(b)
-	nodes := s.start(lab.Spec{Version: version, Plugins: []string{"rabbitmq_shovel"}}, "a", "b")
+	nodes := s.start(lab.Spec{Version: khepri, Plugins: []string{"rabbitmq_shovel"}}, "a", "b")
 	s.declare(nodes)
 	s.Apply()
 	return moving{story: s, source: nodes[0], target: nodes[1]}
@@ -35,34 +35,25 @@ func (m moving) watchMemory(node *lab.Node) func() int {
 	}
 }
 
-// 3.10 keeps a backlog in memory, and in an older format.
 func BenchmarkMoveBacklog(b *testing.B) {
-	for _, version := range []string{khepri, "3.10.8"} {
-		b.Run(version, func(b *testing.B) {
-			m := newMoveBench(b, version)
-			m.source.Declare("backlog", lab.Classic, nil)
-			filled := 0
-			var took time.Duration
-			for _, size := range []int{100_000, 1_000_000} {
-				filling := m.watchMemory(m.source)
-				m.source.StartSender(lab.Load{Key: "backlog", Size: 1024, Count: size - filled}).Wait()
-				filled = size
-				published, source, target := filling(), m.watchMemory(m.source), m.watchMemory(m.target)
-				took = m.timedMove("backlog")
-				b.Logf("%7d messages: %5.1f s, +%d MB on the source and +%d MB on the target; publishing them took +%d MB",
-					size, took.Seconds(), source(), target(), published)
-				equal(b, "the number of messages", depth(m.target, "backlog"), strconv.Itoa(size))
-				m = m.back()
-			}
-			if version == khepri {
-				shovelled := m.shovel("backlog", "shovelled", filled)
-				b.Logf("the shovel: %.1f s, %.1fx that of the move", shovelled.Seconds(), shovelled.Seconds()/took.Seconds())
-				m.back().pauses("shovelled")
-			} else {
-				m.pauses("backlog")
-			}
-		})
+	m := newMoveBench(b)
+	m.source.Declare("backlog", lab.Classic, nil)
+	filled := 0
+	var took time.Duration
+	for _, size := range []int{100_000, 1_000_000} {
+		filling := m.watchMemory(m.source)
+		m.source.StartSender(lab.Load{Key: "backlog", Size: 1024, Count: size - filled}).Wait()
+		filled = size
+		published, source, target := filling(), m.watchMemory(m.source), m.watchMemory(m.target)
+		took = m.timedMove("backlog")
+		b.Logf("%7d messages: %5.1f s, +%d MB on the source and +%d MB on the target; publishing them took +%d MB",
+			size, took.Seconds(), source(), target(), published)
+		equal(b, "the number of messages", depth(m.target, "backlog"), strconv.Itoa(size))
+		m = m.back()
 	}
+	shovelled := m.shovel("backlog", "shovelled", filled)
+	b.Logf("the shovel: %.1f s, %.1fx that of the move", shovelled.Seconds(), shovelled.Seconds()/took.Seconds())
+	m.back().pauses("shovelled")
 }
 
 // shovel runs on the source with its defaults, over direct connections, which spare it the protocol.
@@ -93,7 +84,7 @@ func (m moving) pauses(queue string) {
 }
 
 func BenchmarkMoveManyQueues(b *testing.B) {
-	m := newMoveBench(b, khepri)
+	m := newMoveBench(b)
 	channel := m.channel(m.source)
 	for _, count := range []int{1, 100, 1000} {
 		queues := make([]string, count)

@@ -298,6 +298,8 @@ func (m moving) fillAndRejectLate(channel *amqp.Channel, queue string) func() {
 		fresh := m.get(channel, queue)
 		m.must(stale.Reject(false))
 		m.must(fresh.Reject(true))
+		// From 4.1 on, a get can overtake a rejection on the way to another node.
+		m.eventually("the message is requeued", func() bool { return m.other.Count(queue) == 2 })
 		m.expectContent(channel, queue, "a* b")
 	}
 }

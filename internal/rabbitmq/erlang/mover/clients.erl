@@ -6,9 +6,9 @@ senders() ->
     lists:usort(lists:filter(fun erlang:is_pid/1, Watchers)).
 
 %% A publish to several queues of another node goes through a delegate there, and
-%% one to a single queue goes straight. So when this queue leaves, a publish to one
-%% that stays could overtake the one before it. Channels pause until they see the
-%% switch, and the delegates are emptied before it.
+%% on older versions one to a single queue goes straight. So when this queue leaves,
+%% a publish to one that stays could overtake the one before it. Channels pause
+%% until they see the switch, and the delegates are emptied before it.
 keep_order(#move{module = Module, nodes = Nodes} = Move, Senders) ->
     Remote = [Node || Node <- connected(Nodes) -- [node()], lists:any(fun(Pid) -> node(Pid) =:= Node end, Senders)],
     rpc:multicall(Remote, Module, pause_channels, [Move, Senders], 300),
