@@ -44,7 +44,8 @@ func TestAccErlangFaultsAreFoundAtTheirLines(t *testing.T) {
 	})
 
 	t.Run("module", func(t *testing.T) {
-		const path, faults = "erlang/mover/files.erl", "spare() -> rabbit_misc:version(1).\n"
+		// The last file, so that the faults end both texts.
+		const path, faults = "erlang/mover/take_over.erl", "spare() -> rabbit_misc:version(1).\n"
 		code := packageErlang(t)
 		clear(code.programs)
 		code.files[path] += faults
