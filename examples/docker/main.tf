@@ -1,5 +1,4 @@
-# Forms a cluster from RabbitMQ containers that already run on one Docker
-# network. `make demo` starts such containers and applies this file.
+# Forms a cluster from RabbitMQ containers that already run on one Docker network.
 
 terraform {
   required_providers {

@@ -29,6 +29,8 @@ func needs(t testing.TB, variable string) {
 	}
 }
 
+func wide() bool { return os.Getenv("RABBITMQ_CLUSTER_TEST_WIDE") == "1" }
+
 // onBothStores runs a test on Khepri and on Mnesia.
 func onBothStores(t *testing.T, test func(*testing.T, lab.Spec)) {
 	t.Helper()

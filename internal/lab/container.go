@@ -46,6 +46,13 @@ func (e *engine) source(spec Spec) (source, error) {
 
 // create makes the container and starts it. A volume that exists is reused.
 func (n *Node) create() error {
+	if err := n.createStopped(); err != nil || n.spec.Layout == Official && n.spec.Stopped {
+		return err
+	}
+	return n.startContainer()
+}
+
+func (n *Node) createStopped() error {
 	e := n.lab.engine
 	n.Name = n.spec.nodeName(n.Host)
 	if _, err := e.docker(n.createArgs()...); err != nil {
@@ -55,13 +62,8 @@ func (n *Node) create() error {
 	if err != nil {
 		return err
 	}
-	if _, err := e.command(archive, "cp", "-", n.Container+":/").run(); err != nil {
-		return err
-	}
-	if n.spec.Layout == Official && n.spec.Stopped {
-		return nil
-	}
-	return n.startContainer()
+	_, err = e.command(archive, "cp", "-", n.Container+":/").run()
+	return err
 }
 
 func (n *Node) startContainer() error {
@@ -75,7 +77,6 @@ func (n *Node) createArgs() []string {
 	label := n.lab.purpose.label()
 	args := []string{
 		"create", "--name", n.Container, "--hostname", n.Host, "--label", label, "--network", n.lab.name,
-		"--dns", cmp.Or(n.spec.DNS, n.lab.resolver), "--dns-search", ".",
 		"--mount", fmt.Sprintf(`type=volume,source=%s,target=%s,"volume-label=%s"`, n.Container, n.Install().Home, label),
 		"--entrypoint", machineScriptPath,
 	}
@@ -86,12 +87,7 @@ func (n *Node) createArgs() []string {
 	for _, alias := range aliases {
 		args = append(args, "--network-alias", alias)
 	}
-	for port, address := range n.addresses {
-		args = append(args, "--publish", fmt.Sprintf("%s:%d", address, port))
-	}
-	if !n.source.official {
-		args = append(args, "--cap-add", "NET_ADMIN", "--volume", cachePath("conda")+":"+cachePath("conda")+":ro")
-	}
+	args = append(args, n.RunOptions()...)
 
 	for _, path := range n.spec.Disks {
 		args = append(args, "--mount", "type=volume,target="+path)

@@ -63,6 +63,7 @@ func (e *engine) removeAll(p purpose) error {
 	for _, kind := range []struct{ list, remove []string }{
 		{[]string{"container", "ls", "--all"}, []string{"container", "rm", "--force", "--volumes"}},
 		{[]string{"volume", "ls"}, []string{"volume", "rm"}},
+		{[]string{"image", "ls"}, []string{"image", "rm", "--force"}},
 		{[]string{"network", "ls"}, []string{"network", "rm"}},
 	} {
 		ids, err := e.docker(append(kind.list, "--quiet", "--filter", "label="+p.label())...)

@@ -35,6 +35,7 @@ type Lab struct {
 	ipv6      bool
 	clientKey keyPair
 	resolver  string
+	images    []string
 
 	mu    sync.Mutex
 	nodes []*Node
@@ -122,6 +123,9 @@ func (l *Lab) close() {
 	err := eachNode(nodes, (*Node).remove)
 	if err == nil {
 		_, err = l.engine.docker("rm", "--force", l.resolverContainer())
+	}
+	if err == nil && len(l.images) > 0 {
+		_, err = l.engine.docker(append([]string{"image", "rm", "--force"}, l.images...)...)
 	}
 	if err == nil {
 		_, err = l.engine.docker("network", "rm", l.name)

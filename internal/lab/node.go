@@ -34,12 +34,20 @@ func (l *Lab) Start(spec Spec, hosts ...string) []*Node {
 // Launch is Start without the wait for RabbitMQ. It does wait for sshd.
 func (l *Lab) Launch(spec Spec, hosts ...string) []*Node {
 	l.t.Helper()
+	nodes := l.Reserve(spec, hosts...)
+	check(l.t, eachNode(nodes, (*Node).create))
+	return nodes
+}
+
+// Reserve returns nodes whose machines something else makes, from an Image and with their RunOptions.
+func (l *Lab) Reserve(spec Spec, hosts ...string) []*Node {
+	l.t.Helper()
 	from, err := l.engine.source(spec)
 	check(l.t, err)
 
 	nodes := make([]*Node, len(hosts))
 	for i, host := range hosts {
-		n := &Node{Host: host, Container: l.name + "-" + host, lab: l, spec: spec, source: from, addresses: map[int]string{}}
+		n := &Node{Name: spec.nodeName(host), Host: host, Container: l.name + "-" + host, lab: l, spec: spec, source: from, addresses: map[int]string{}}
 		n.hostKey, err = newKeyPair()
 		check(l.t, err)
 		for _, port := range spec.publishedPorts() {
@@ -51,8 +59,6 @@ func (l *Lab) Launch(spec Spec, hosts ...string) []*Node {
 	l.mu.Lock()
 	l.nodes = append(l.nodes, nodes...)
 	l.mu.Unlock()
-
-	check(l.t, eachNode(nodes, (*Node).create))
 	return nodes
 }
 

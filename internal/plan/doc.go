@@ -15,6 +15,13 @@
 // what was on it. CheckMachines therefore stands apart from Plan. It runs at plan
 // time, nothing skips it, and what it cannot read is a refusal.
 //
+// # Handovers
+//
+// A membership's Delete runs before its machine goes, so it can move the node's
+// data first. When the machine is replaced, the Delete also takes the Turn, and
+// the next Create gives it up. The lock cannot do that job, since no run holds it
+// while Terraform makes a machine. A turn whose node never left counts for nothing.
+//
 // # Which side survives
 //
 // Joining erases the joiner, so of several running clusters only one keeps its
@@ -39,6 +46,7 @@
 //   - outsider: a declared node that runs outside the cluster, or has no data.
 //   - replaced: a member whose name now belongs to a node without its data.
 //   - leaver: a node that the goal removes.
+//   - heir: a member that stays, and can take what lives on a leaver alone.
 //   - blank: erasing the node would lose nothing. Erased: it has no data directory.
 //   - group: a Raft group or a stream, which needs a majority of its replicas.
 //   - inventory: what a node holds. It is costly, so it is read only on request.

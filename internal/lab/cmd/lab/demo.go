@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -12,37 +13,40 @@ import (
 )
 
 const (
-	exampleDir = "examples/docker"
+	exampleDir = "examples/machines"
 	demoDir    = ".demo"
 )
 
 const nextSteps = `
-The cluster stays up. mq4 is a spare node, which needs a few more seconds to boot.
+The cluster stays up, and mq1 is home to the classic queue "orders", with %[5]d messages.
 
-Replace mq1 with mq4:
-  %[1]s -chdir=%[2]s apply -var 'hosts=["mq2","mq3","mq4"]'
-Look at the cluster:
-  docker --host %[3]s exec %[4]s rabbitmqctl cluster_status
+Replace all three machines with a new image, in one apply:
+  export DOCKER_HOST=%[3]s
+  %[1]s -chdir=%[2]s apply -var image=%[6]s
+See that the messages are still there:
+  docker exec %[4]s rabbitmqctl list_queues
 Clean up:
   make demo-clean
 `
+
+const demoMessages = 1000
 
 // demo runs from the repository's root, after the provider was installed.
 func demo(c *console) error {
 	cli := demoCLI(c)
 	l := lab.NewDemo(c)
-	if err := copyExample(l.DockerHost()); err != nil {
+	heading("Making two images of a standalone node")
+	first, second := l.Image(lab.Spec{}, "1"), l.Image(lab.Spec{}, "2")
+	nodes := l.Reserve(lab.Spec{}, "mq1", "mq2", "mq3")
+	if err := copyExample(l.Network(), first, nodes); err != nil {
 		return err
 	}
-
-	heading("Starting three standalone nodes, each with a cookie of its own")
-	nodes := l.Start(lab.Spec{}, "mq1", "mq2", "mq3")
 
 	for _, args := range [][]string{{"init"}, {"plan", "-out=demo.tfplan"}, {"apply", "demo.tfplan"}} {
 		heading(filepath.Base(cli) + " " + strings.Join(args, " "))
 		cmd := exec.Command(cli, args...)
 		cmd.Dir, cmd.Stdout, cmd.Stderr = demoDir, os.Stdout, os.Stderr
-		cmd.Env = append(os.Environ(), "CHECKPOINT_DISABLE=1", "TF_IN_AUTOMATION=1", "TF_INPUT=0")
+		cmd.Env = append(os.Environ(), "CHECKPOINT_DISABLE=1", "TF_IN_AUTOMATION=1", "TF_INPUT=0", "DOCKER_HOST="+l.DockerHost())
 		if err := cmd.Run(); err != nil {
 			return fmt.Errorf("%s: %w (the nodes stay up until make demo-clean)", cmd, err)
 		}
@@ -56,8 +60,9 @@ func demo(c *console) error {
 		fmt.Print(line)
 	}
 
-	l.Launch(lab.Spec{}, "mq4")
-	fmt.Printf(nextSteps, cli, demoDir, l.DockerHost(), nodes[1].Container)
+	nodes[0].Declare("orders", lab.Classic, nil)
+	nodes[0].Publish("orders", demoMessages)
+	fmt.Printf(nextSteps, cli, demoDir, l.DockerHost(), nodes[0].Container, demoMessages, second)
 	return nil
 }
 
@@ -71,18 +76,26 @@ func demoCLI(c *console) string {
 }
 
 // copyExample leaves behind any state from running the example in place.
-func copyExample(dockerHost string) error {
-	if err := errors.Join(os.RemoveAll(demoDir), os.Mkdir(demoDir, 0o755)); err != nil {
+func copyExample(network, image string, nodes []*lab.Node) error {
+	if err := errors.Join(os.RemoveAll(demoDir), os.MkdirAll(filepath.Join(demoDir, "node"), 0o755)); err != nil {
 		return err
 	}
-	config, err := os.ReadFile(filepath.Join(exampleDir, "main.tf"))
-	if err != nil {
-		return err
+	for _, name := range []string{"main.tf", "variables.tf", "node/main.tf", "node/variables.tf"} {
+		config, err := os.ReadFile(filepath.Join(exampleDir, name))
+		if err = errors.Join(err, os.WriteFile(filepath.Join(demoDir, name), config, 0o644)); err != nil {
+			return err
+		}
 	}
-	return errors.Join(
-		os.WriteFile(filepath.Join(demoDir, "main.tf"), config, 0o644),
-		os.WriteFile(filepath.Join(demoDir, "terraform.tfvars"), fmt.Appendf(nil, "docker_host = %q\n", dockerHost), 0o644),
-	)
+	options := map[string][]string{}
+	for _, node := range nodes {
+		options[node.Host] = node.RunOptions()
+	}
+	variables, err := json.MarshalIndent(struct {
+		Network    string              `json:"network"`
+		Image      string              `json:"image"`
+		RunOptions map[string][]string `json:"run_options"`
+	}{network, image, options}, "", "  ")
+	return errors.Join(err, os.WriteFile(filepath.Join(demoDir, "terraform.tfvars.json"), variables, 0o644))
 }
 
 func heading(text string) { fmt.Printf("\n==> %s\n", text) }

@@ -1,0 +1,126 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+// Follower consumes what a Publisher sends to one queue, through whichever node
+// takes it. Give a queue a single active consumer, or a reconnect can reorder it.
+type Follower struct {
+	publisher *Publisher
+	feed      *feed
+	isStream  bool
+
+	mu sync.Mutex
+	// arrived has each number at its first arrival.
+	arrived []int
+	seen    map[int]bool
+	// offset is that of a stream's next message.
+	offset    int64
+	lastError error
+}
+
+// Follow consumes one of the publisher's queues in the background, until the test ends.
+func (p *Publisher) Follow(nodes []*Node, queue string, kind Kind) *Follower {
+	fed := p.feeds[slices.IndexFunc(p.feeds, func(f *feed) bool { return f.queue == queue })]
+	f := &Follower{publisher: p, feed: fed, isStream: kind == Stream, seen: map[int]bool{}}
+	ctx, cancel := context.WithCancel(context.Background())
+	p.t.Cleanup(cancel)
+	go func() {
+		for attempt := 0; ctx.Err() == nil; attempt++ {
+			err := f.consumeThrough(ctx, nodes[attempt%len(nodes)].addresses[5672])
+			f.mu.Lock()
+			f.lastError = err
+			f.mu.Unlock()
+			time.Sleep(100 * time.Millisecond)
+		}
+	}()
+	return f
+}
+
+func (f *Follower) consumeThrough(ctx context.Context, address string) error {
+	socket, err := net.DialTimeout("tcp", address, patience)
+	if err != nil {
+		return err
+	}
+	defer socket.Close()
+	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
+	watchdog := time.AfterFunc(3*patience, func() { _ = socket.Close() })
+	conn, err := amqp.DialConfig(amqpURL(address), amqp.Config{Dial: func(_, _ string) (net.Conn, error) { return socket, nil }})
+	if err != nil {
+		return err
+	}
+	channel, err := conn.Channel()
+	if err != nil {
+		return err
+	}
+	var args amqp.Table
+	if f.isStream {
+		args = amqp.Table{"x-stream-offset": f.offset}
+	}
+	if err := channel.Qos(50, 0, false); err != nil {
+		return err
+	}
+	deliveries, err := channel.Consume(f.feed.queue, "", false, false, false, false, args)
+	if watchdog.Stop(); err != nil {
+		return err
+	}
+	for delivery := range deliveries {
+		f.note(delivery)
+		if err := delivery.Ack(false); err != nil {
+			return err
+		}
+	}
+	return errors.New("the subscription has ended")
+}
+
+func (f *Follower) note(delivery amqp.Delivery) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if offset, has := delivery.Headers["x-stream-offset"].(int64); has {
+		f.offset = offset + 1
+	}
+	text, ours := strings.CutPrefix(string(delivery.Body), f.feed.id+"-")
+	if number, _ := strconv.Atoi(text); ours && !f.seen[number] {
+		f.seen[number], f.arrived = true, append(f.arrived, number)
+	}
+}
+
+// Verify stops the publisher, and fails the test unless every confirmed message
+// arrives, and first arrives in the order of the confirms.
+func (f *Follower) Verify() {
+	f.publisher.t.Helper()
+	f.publisher.Stop()
+	confirmed := f.feed.confirmed
+	check(f.publisher.t, retry(amqpTimeout, func() error {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if i := slices.IndexFunc(confirmed, func(number int) bool { return !f.seen[number] }); i >= 0 {
+			return fmt.Errorf("%s lost the confirmed message %d, the %dth of %d (%v)", f.feed.queue, confirmed[i], i+1, len(confirmed), f.lastError)
+		}
+		return nil
+	}))
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	next := 0
+	for _, number := range f.arrived {
+		// One that was not confirmed may land at any time.
+		if _, wasConfirmed := slices.BinarySearch(confirmed, number); !wasConfirmed {
+			continue
+		}
+		if number != confirmed[next] {
+			f.publisher.t.Fatalf("lab: %s delivered message %d where %d was due", f.feed.queue, number, confirmed[next])
+		}
+		next++
+	}
+}
