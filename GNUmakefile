@@ -83,6 +83,7 @@ chaos:
 	RABBITMQ_CLUSTER_TEST_CHAOS=1 $(ACCEPTANCE) -run TestChaos $(TESTARGS)
 
 bench:
+	go test ./internal/plan -run '^$$' -bench . $(TESTARGS)
 	$(ACCEPTANCE) -run '^$$' -bench . -benchtime 1x $(TESTARGS)
 
 FUZZTIME ?= 20s

@@ -51,7 +51,7 @@ data "rabbitmq_cluster_health" "nodes" {
 		})
 		return direct
 	}
-	statusKeys := strings.Fields("id disk_nodes ram_nodes running_nodes partitions alarms maintenance_status metadata_store listeners feature_flags cpu_cores under_replicated_queues")
+	statusKeys := strings.Fields("id disk_nodes ram_nodes running_nodes partitions alarms maintenance_status metadata_store listeners feature_flags cpu_cores under_replicated_queues replicas leaders")
 	healthKeys := strings.Fields("healthy members running_nodes critical_nodes alarms problems")
 
 	s.scene("a healthy cluster")

@@ -78,8 +78,16 @@ func TestNewImageInOtherShapes(t *testing.T) {
 		f.Apply()
 		id := f.cluster().ID
 		f.startClients()
+		old := f.declared
 		f.rename(next)
-		f.roll()
+		f.expect(f.Plan(), 2)
+		f.expect(f.Run("apply", lab.PlanFile), 0)
+		// Terraform runs no provisioner when it destroys under create_before_destroy.
+		for _, node := range old {
+			equal(t, "whether "+node.Name+" runs", node.Running(), false)
+			node.Remove()
+		}
+		f.settled()
 		equal(t, "the cluster's ID", f.cluster().ID, id)
 		f.expectReplicas(3, "orders", "events")
 		f.verifyClients()

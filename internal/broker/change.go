@@ -24,7 +24,7 @@ type Removal struct {
 	Heirs Names `json:"heirs"`
 }
 
-// Transfer gives a classic queue another home.
+// Transfer gives a classic queue another home, or a replicated one another leader.
 type Transfer struct {
 	Queue QueueID  `json:"queue"`
 	To    NodeName `json:"to"`
@@ -35,6 +35,8 @@ type Move struct {
 	Queue QueueID  `json:"queue"`
 	Node  NodeName `json:"node"`
 	Add   bool     `json:"add"`
+	// Heir is the replica that should lead next, if the one that is removed leads now.
+	Heir NodeName `json:"heir"`
 }
 
 // Recovery lists the groups that go on from one node's copy alone.

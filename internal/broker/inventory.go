@@ -55,7 +55,9 @@ type Queue struct {
 	// Nodes are the replicas, or a classic queue's home.
 	Nodes Names `json:"nodes"`
 	// Asked is the number of replicas that the queue was declared with, or 0.
-	Asked         int   `json:"asked"`
+	Asked int `json:"asked"`
+	// Target is the number that RabbitMQ itself grows the queue to, or 0.
+	Target        int   `json:"target"`
 	Durable       bool  `json:"durable"`
 	Exclusive     bool  `json:"exclusive"`
 	Mirrors       Names `json:"mirrors"`

@@ -108,6 +108,8 @@ type Observation struct {
 	OwesQueues bool `json:"owes_queues"`
 	// Claims names the membership resource that answers for each node.
 	Claims map[NodeName]string `json:"claims"`
+	// Zones are those that the provider has recorded for the members.
+	Zones map[NodeName]string `json:"zones"`
 }
 
 // Host is what the node's machine shows without asking the VM.

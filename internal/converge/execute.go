@@ -78,6 +78,10 @@ func (r *run) execute(ctx context.Context, step plan.Step) error {
 		return node(s.Node).SetRAM(ctx, s.RAM)
 	case plan.Rebalance:
 		return node(s.Through).Rebalance(ctx)
+	case plan.MoveLeaders:
+		return node(s.Through).MoveLeaders(ctx, s.Transfers)
+	case plan.SetZones:
+		return node(s.Through).SetZones(ctx, s.Zones)
 	case plan.Rename:
 		return node(s.Through).SetClusterName(ctx, s.To)
 	case plan.EnableFlag:

@@ -52,10 +52,12 @@ type Node interface {
 	Drain(ctx context.Context) error
 	Revive(ctx context.Context) error
 	Rebalance(ctx context.Context) error
+	MoveLeaders(ctx context.Context, transfers []broker.Transfer) error
 	SetRAM(ctx context.Context, ram bool) error
 	EnableFlag(ctx context.Context, flag string, consented Names) error
 	SetClusterName(ctx context.Context, name string) error
 	SetClaims(ctx context.Context, claims map[Name]string) error
+	SetZones(ctx context.Context, zones map[Name]string) error
 	SetJournal(ctx context.Context, journal string) error
 	Finish(ctx context.Context, journal string) error
 }

@@ -109,6 +109,12 @@ func (s scenario) drawChange(t *rapid.T) plan.Goal {
 		MinReplicas: rapid.SampledFrom([]int{3, 1, 5}).Draw(t, "replicas"), AllowMajorityChange: rapid.Bool().Draw(t, "majority"),
 		Consent: sim.Named(sim.Some(t, 3, "consent", s.hosts())...),
 	}
+	if goal.Balance = sim.OneIn(t, 3, "balanced"); sim.OneIn(t, 3, "zones") {
+		goal.Zones = plan.Zones{}
+		for _, name := range goal.Nodes {
+			goal.Zones[name] = rapid.SampledFrom([]string{"x", "y", "z"}).Draw(t, "zone")
+		}
+	}
 	if rapid.Bool().Draw(t, "they retire") {
 		goal.Evacuating = leaving
 	}
@@ -243,8 +249,8 @@ func TestInterruptedAppliesConverge(t *testing.T) {
 				t.Fatalf("%s has %d messages on %s, and %d on %s when undisturbed", queue, got.Messages[queue.ID], on, want.Messages[queue.ID], queue.Nodes)
 			}
 		}
-		next := machines.Client().Fleet(goal.Nodes).Preview(t.Context(), plan.Goal{Mode: plan.Refresh, Nodes: goal.Nodes, ClusterID: "id1", MinReplicas: goal.MinReplicas})
-		if len(next.Steps)+len(next.Tasks)+len(next.Refusals) > 0 {
+		next := machines.Client().Fleet(goal.Nodes).Preview(t.Context(), plan.Goal{Mode: plan.Refresh, Nodes: goal.Nodes, ClusterID: "id1", MinReplicas: goal.MinReplicas, Zones: goal.Zones, Balance: goal.Balance})
+		if len(next.Steps)+len(next.Tasks)+len(next.Refusals)+len(next.Cluster.Turnover) > 0 {
 			t.Fatalf("a converged cluster plans %v", next)
 		}
 	})

@@ -53,7 +53,7 @@ func TestTranscripts(t *testing.T) {
 // knownArguments keeps a misspelt one from leaving a case that shows nothing. The
 // acceptance tests find a case by its name.
 var knownArguments = strings.Fields(`name drift create kill-after fault nodes leaving retiring peers consent replacing maintenance reviving
-	seed recover rename restart majority forget-unlisted discovery flags ram claim value rotate recorded`)
+	seed recover rename restart majority forget-unlisted discovery flags ram zones balanced replicas claim value rotate recorded`)
 
 type transcript struct {
 	*sim.Sim
@@ -103,6 +103,14 @@ func (t *transcript) goal() plan.Goal {
 	goal.Leaving = goal.Leaving.With(goal.Evacuating...)
 	for _, name := range a.Names("ram") {
 		goal.RAM[name] = true
+	}
+	goal.Balance, goal.Rebalance, goal.Zones = a.Has("balanced"), a.Has("balanced"), plan.Zones{}
+	// A host's first letter is its zone.
+	for _, name := range goal.Nodes.Where(func(broker.NodeName) bool { return a.Has("zones") }) {
+		goal.Zones[name] = name.Host()[:1]
+	}
+	if replicas, err := strconv.Atoi(a.Text("replicas")); err == nil {
+		goal.MinReplicas = replicas
 	}
 	if a.Has("forget-unlisted") {
 		goal.Unlisted = plan.ForgetAnyUnlisted

@@ -17,6 +17,9 @@ func (l *Lab) Image(spec Spec, tag string) string {
 	check(l.t, template.createStopped())
 	l.Docker("commit", template.Container, name)
 	check(l.t, template.remove())
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.nodes = slices.DeleteFunc(l.nodes, func(n *Node) bool { return n == template })
 	l.images = append(l.images, name)
 	return name
 }

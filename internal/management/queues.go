@@ -20,6 +20,8 @@ type Queue struct {
 	// Members and Online are node names. A stream's need statistics before RabbitMQ 3.13.
 	Members []string
 	Online  []string
+	// Node is that of the leader.
+	Node string
 	// RequestedReplicas is nil when the queue's arguments ask for no count.
 	RequestedReplicas *int
 }
@@ -53,6 +55,7 @@ type queueReply struct {
 	VHost     string                  `json:"vhost"`
 	Name      string                  `json:"name"`
 	Type      string                  `json:"type"`
+	Node      string                  `json:"node"`
 	Members   []string                `json:"members"`
 	Online    []string                `json:"online"`
 	Arguments object[json.RawMessage] `json:"arguments"`
@@ -69,7 +72,7 @@ func (e endpoint) queues(ctx context.Context, overview overviewReply) ([]Queue, 
 
 func (e endpoint) listQueues(ctx context.Context, disableStats bool) ([]Queue, error) {
 	query := url.Values{
-		"columns":       {"vhost,name,type,members,online,arguments"},
+		"columns":       {"vhost,name,type,node,members,online,arguments"},
 		"disable_stats": {strconv.FormatBool(disableStats)},
 		"page_size":     {strconv.Itoa(e.client.pageSize)},
 	}
@@ -102,7 +105,7 @@ func (e endpoint) listQueues(ctx context.Context, disableStats bool) ([]Queue, e
 func (r queueReply) queue(queueType QueueType) Queue {
 	slices.Sort(r.Members)
 	slices.Sort(r.Online)
-	queue := Queue{VHost: r.VHost, Name: r.Name, Type: queueType, Members: r.Members, Online: r.Online}
+	queue := Queue{VHost: r.VHost, Name: r.Name, Type: queueType, Node: r.Node, Members: r.Members, Online: r.Online}
 	if count, err := strconv.Atoi(string(r.Arguments[replicaArguments[queueType]])); err == nil && count > 0 {
 		queue.RequestedReplicas = &count
 	}

@@ -29,39 +29,46 @@ func (p *planner) stranded(name Name) []string {
 	return items
 }
 
-// heirsOf returns the members that can take a node's data. An older series
-// could not read all that a newer one stores.
-func (p *planner) heirsOf(name Name) Names {
-	return p.working().Without(p.leavers...).Without(p.goal.Maintenance...).Where(func(heir Name) bool {
-		return !olderSeries(p.world[heir].Version, p.world[name].Version)
-	})
-}
-
 // home is a node that classic queues are placed on.
 type home struct {
-	name   Name
-	queues int
+	name Name
+	// queues is shared by all homes.
+	queues tally
 	bytes  int64
 	room   broker.Room
 }
 
-func lessLoaded(a, b *home) int { return cmp.Or(a.queues-b.queues, cmp.Compare(a.bytes, b.bytes)) }
+func lessLoaded(a, b *home) int {
+	return cmp.Or(a.queues.compare(a.name, b.name), cmp.Compare(a.bytes, b.bytes))
+}
 
-// homesFor returns a node's heirs, the least loaded first. One that cannot tell its room has none.
-func (p *planner) homesFor(name Name) []*home {
-	var homes []*home
-	for _, heir := range p.heirsOf(name) {
-		held := p.world.inventory(heir)
-		h := &home{name: heir, room: *cmp.Or(held.Room, &broker.Room{})}
+// homes returns every member that stays in service. One that cannot tell its room has none.
+func (p *planner) homes() (homes []*home) {
+	queues := newTally(p.zones())
+	for _, name := range p.working().Without(p.leavers...).Without(p.goal.Maintenance...) {
+		held := p.world.inventory(name)
+		h := &home{name: name, queues: queues, room: *cmp.Or(held.Room, &broker.Room{})}
 		for _, queue := range p.world.inventory(p.anchor).Queues {
-			if queue.Kind == broker.Classic && queue.Nodes.Has(heir) {
-				h.queues, h.bytes = h.queues+1, h.bytes+held.Replicas[queue.ID].Bytes
+			if queue.Kind == broker.Classic && queue.Nodes.Has(name) {
+				h.take(held.Replicas[queue.ID].Bytes)
 			}
 		}
 		homes = append(homes, h)
 	}
-	slices.SortStableFunc(homes, lessLoaded)
 	return homes
+}
+
+func (h *home) take(bytes int64) {
+	h.queues.add(h.name, 1)
+	h.bytes += bytes
+}
+
+// heirsOf returns the homes that can take a node's data, the least loaded first. An
+// older series could not read all that a newer one stores.
+func (p *planner) heirsOf(name Name, homes []*home) []*home {
+	heirs := where(homes, func(h *home) bool { return !olderSeries(p.world[h.name].Version, p.world[name].Version) })
+	slices.SortStableFunc(heirs, lessLoaded)
+	return heirs
 }
 
 // place spreads queues over homes, the largest first, and returns those that fit nowhere.
@@ -73,7 +80,8 @@ func place(queues []belonging, homes []*home) (transfers []broker.Transfer, home
 			continue
 		}
 		h := slices.MinFunc(roomy, lessLoaded)
-		h.queues, h.bytes, h.room.Disk = h.queues+1, h.bytes+item.bytes, h.room.Disk-item.bytes
+		h.take(item.bytes)
+		h.room.Disk -= item.bytes
 		transfers = append(transfers, broker.Transfer{Queue: item.classic, To: h.name})
 	}
 	return transfers, homeless
@@ -91,19 +99,18 @@ func classicQueues(items []belonging) []belonging {
 func (p *planner) checkEvacuations() {
 	// A node that has yet to join or start may bring the room that is missing.
 	settled := len(p.outsiders.Without(p.skipped...))+len(p.Steps) == 0
-	var homes []*home
+	if len(p.evacuees()) == 0 {
+		return
+	}
+	// Room that one leaver takes is gone for the next.
+	homes := p.homes()
 	for _, name := range p.evacuees() {
 		movable := p.movableOn(name)
 		if len(movable) == 0 {
 			continue
 		}
-		// Room that an earlier leaver takes is gone for the next.
-		homes = append(homes, where(p.homesFor(name), func(h *home) bool {
-			return !slices.ContainsFunc(homes, func(known *home) bool { return known.name == h.name })
-		})...)
-		heirs := p.heirsOf(name)
-		own := where(homes, func(h *home) bool { return heirs.Has(h.name) })
-		switch _, homeless := place(classicQueues(movable), own); {
+		heirs := p.heirsOf(name, homes)
+		switch _, homeless := place(classicQueues(movable), heirs); {
 		case settled && len(heirs) == 0:
 			p.refuse(Found(NoRoom, name, "These live on %s alone, and no member that stays can take them:%sThat needs a running member, out "+
 				"of maintenance, on RabbitMQ %s or later.", name, Bullets(labelsOf(movable)), series(p.world[name].Version)))
@@ -117,12 +124,12 @@ func (p *planner) checkEvacuations() {
 	}
 }
 
-func (p *planner) describeRoom(names Names) (items []string) {
-	for _, name := range names {
-		if room := p.world.inventory(name).Room; room == nil {
-			items = append(items, fmt.Sprintf("%s: unknown", name))
+func (p *planner) describeRoom(homes []*home) (items []string) {
+	for _, h := range homes {
+		if room := p.world.inventory(h.name).Room; room == nil {
+			items = append(items, fmt.Sprintf("%s: unknown", h.name))
 		} else {
-			items = append(items, fmt.Sprintf("%s: %s of disk and %s of memory", name, size(room.Disk), size(room.Memory)))
+			items = append(items, fmt.Sprintf("%s: %s of disk and %s of memory", h.name, size(room.Disk), size(room.Memory)))
 		}
 	}
 	return items
@@ -132,7 +139,7 @@ func (p *planner) describeRoom(names Names) (items []string) {
 // work. The removal moves those that they declare later, when they are gone.
 func (p *planner) planEvacuations() {
 	for _, name := range p.evacuees().Without(p.goal.Swept...) {
-		if transfers, _ := place(classicQueues(p.movableOn(name)), p.homesFor(name)); len(transfers) > 0 {
+		if transfers, _ := place(classicQueues(p.movableOn(name)), p.heirsOf(name, p.homes())); len(transfers) > 0 {
 			p.add(MoveQueues{name, transfers})
 		}
 	}
@@ -141,7 +148,7 @@ func (p *planner) planEvacuations() {
 // heirsAtRemoval is empty for a leaver that hands nothing over.
 func (p *planner) heirsAtRemoval(name Name) (heirs Names) {
 	if p.evacuees().Has(name) {
-		for _, h := range p.homesFor(name) {
+		for _, h := range p.heirsOf(name, p.homes()) {
 			heirs = append(heirs, h.name)
 		}
 	}

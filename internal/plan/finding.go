@@ -51,6 +51,8 @@ const (
 	Unavailable       Title = "Queues pause while their node is away"
 	ReplicasBehind    Title = "Replicas have not caught up"
 	UnderReplicated   Title = "Queues have too few replicas"
+	DominantZone      Title = "One zone can stop the cluster"
+	BalanceWaits      Title = "Replicas are not balanced yet"
 	Busy              Title = "Another change is running"
 	NotShown          Title = "Repair was not in the plan"
 	CookieBlocked     Title = "Cookie cannot be changed"

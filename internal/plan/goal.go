@@ -96,6 +96,10 @@ type Goal struct {
 	// are when a new machine has joined by itself.
 	Grow  bool
 	Flags Flags
+	// Zones are recorded in the cluster. An empty one clears the record, and a missing one leaves it.
+	Zones Zones
+	// Balance moves replicas until they are spread over the zones, and level on the nodes.
+	Balance bool
 
 	Consent             Names
 	AllowMajorityChange bool
@@ -111,7 +115,7 @@ type Goal struct {
 // After returns the goal that remains once step has run.
 func (g Goal) After(step Step) Goal {
 	switch done := step.(type) {
-	case Rebalance:
+	case Rebalance, MoveLeaders:
 		g.Rebalance, g.RestartToken = false, ""
 	case MoveQueues:
 		g.Swept = g.Swept.With(done.From)

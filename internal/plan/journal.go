@@ -23,6 +23,23 @@ type Growth struct {
 	Nodes Names `json:"nodes,omitempty"`
 	// Had gives the size of each queue that must have more than MinReplicas.
 	Had map[broker.QueueID]int `json:"had,omitempty"`
+	// Shifts are the replicas that are being placed for balance. Had has the size that each queue ends with.
+	Shifts map[broker.QueueID]Shifting `json:"shifts,omitempty"`
+}
+
+// Shifting is a replica that comes on To, and replaces that on From unless From is empty.
+type Shifting struct {
+	From Name `json:"from,omitempty"`
+	To   Name `json:"to"`
+}
+
+// shed returns the replica that a queue is to lose for balance, if it has another in its place or can get one.
+func (g Growth) shed(queue group, free Names) Names {
+	shift := g.Shifts[queue.queue.ID]
+	if !queue.members.Has(shift.To) && !free.Has(shift.To) {
+		return nil
+	}
+	return queue.members.Where(Names{shift.From}.Has)
 }
 
 func (g Growth) isUnderWay() bool { return g.MinReplicas > 0 }

@@ -12,8 +12,11 @@ func (p *planner) isOutside(name Name) bool {
 }
 
 func (p *planner) changesMembership() bool {
-	return p.mode != Action && (len(p.outsiders) > 0 || p.journal.Growth != nil || p.goal.Grow ||
-		len(p.leavers.Where(p.members.With(p.scope.Nodes...).Has)) > 0)
+	if p.mode == Action {
+		return p.goal.Balance && p.journal.Growth != nil && !p.journal.Growth.isUnderWay()
+	}
+	return len(p.outsiders) > 0 || p.journal.Growth != nil || p.goal.Grow ||
+		len(p.leavers.Where(p.members.With(p.scope.Nodes...).Has)) > 0
 }
 
 // checkMembership holds the guards of joins and removals.

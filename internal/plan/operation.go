@@ -2,7 +2,7 @@ package plan
 
 import "strings"
 
-// Verb is a kind of work, as a plan shows it. Private state holds the first ten.
+// Verb is a kind of work, as a plan shows it. Private state holds the first eleven.
 type Verb string
 
 // The verbs.
@@ -16,6 +16,7 @@ const (
 	DoSetType           Verb = "set-type"
 	DoRepairCoordinator Verb = "repair"
 	DoRepairCookie      Verb = "set-cookie"
+	DoSetZone           Verb = "set-zone"
 	DoFinish            Verb = "finish"
 	DoAdopt             Verb = "adopt"
 	DoJoinUnlessMember  Verb = "join-unless-member"
@@ -30,6 +31,8 @@ const (
 	DoRevive            Verb = "revive"
 	DoRestart           Verb = "restart"
 	DoRecover           Verb = "recover"
+	DoPlace             Verb = "place"
+	DoPlaceAny          Verb = "place-any"
 	DoRename            Verb = "rename"
 	DoEnableFlags       Verb = "enable-flags"
 	DoEnableAnyFlags    Verb = "enable-any-flags"
@@ -76,6 +79,9 @@ var verbs = map[Verb]struct {
 	DoRevive:            {"revive {}", false},
 	DoRestart:           {"restart {}: drain it, stop it, start it, and at the end rebalance leaders", false},
 	DoRecover:           {"recover from {}, losing what had not reached it", false},
+	DoSetZone:           {"record the zone of {}", false},
+	DoPlace:             {"place replicas on {}", false},
+	DoPlaceAny:          {"balance: move replicas until they are spread over the zones and level on the nodes, and then spread the leaders", false},
 	DoRename:            {"set the cluster's name to {}", false},
 	DoEnableFlags:       {"enable the feature flags {} (irreversible)", false},
 	DoEnableAnyFlags:    {"enable the stable feature flags that every member supports (irreversible)", false},

@@ -49,6 +49,7 @@ func (p *planner) plan() {
 		return
 	}
 	p.chooseCluster()
+	p.warnOfDominantZone()
 	p.checkSurvivor()
 	switch givenUp := p.givenUpByRecovery(); {
 	case len(givenUp) > 0:
@@ -86,8 +87,8 @@ func (p *planner) planCluster() {
 
 	// Work, in this order.
 	for _, work := range []func(){
-		p.planHandover, p.planWipes, p.planMembership, p.planCoordinatorRepair, p.planSettings, p.planClaim,
-		p.planMaintenance, p.planRoll, p.planFlags, p.planFinish,
+		p.planHandover, p.planWipes, p.planMembership, p.planCoordinatorRepair, p.planSettings, p.planClaim, p.planZones,
+		p.planMaintenance, p.planBalance, p.planRoll, p.planFlags, p.planFinish,
 	} {
 		if work(); p.hasNextStep() {
 			return
@@ -119,11 +120,11 @@ func (p *planner) adopt(survivor side) {
 
 func (p *planner) planFinish() {
 	if p.goal.Rebalance {
-		p.add(Rebalance{p.anchor})
+		p.add(p.rebalancing())
 	}
 	rest := Journal{Growth: p.unfinished, Turn: p.remainingTurn()}
 	switch roll := p.journal.Roll; {
-	case p.mode == Action && (roll == nil || roll.Token != ActionToken || len(p.goal.Nodes) == 0):
+	case p.mode == Action && !p.goal.Balance && (roll == nil || roll.Token != ActionToken || len(p.goal.Nodes) == 0):
 		return
 	case len(p.goal.Peers) > 0:
 		// A membership never restarts the cluster, so this is another run's to resume.

@@ -25,7 +25,7 @@ func (p *planner) recordGrowth(departing Names) {
 	if begins {
 		had := map[broker.QueueID]int{}
 		for _, g := range p.replicated() {
-			if size := max(len(g.members), growth.Had[g.queue.ID]); size > least(*g.queue, p.goal.MinReplicas) {
+			if size := max(len(g.members.Without(growth.shed(g, nil)...)), growth.Had[g.queue.ID]); size > least(*g.queue, p.goal.MinReplicas) {
 				had[g.queue.ID] = size
 			}
 		}
@@ -117,7 +117,7 @@ func (p *planner) planReplicas() {
 	if p.goal.Grow {
 		growth.MinReplicas = max(growth.MinReplicas, p.goal.MinReplicas)
 	}
-	load := map[Name]int{}
+	zones, leading, load := p.zones(), p.leaders(), map[Name]int{}
 	for _, g := range p.replicated() {
 		for _, name := range g.members {
 			load[name]++
@@ -129,9 +129,10 @@ func (p *planner) planReplicas() {
 		if len(g.members.Where(p.isGone)) > 0 {
 			return p.dropGoneReplica(g)
 		}
-		staying, going := g.members.Without(leavers...), g.members.Where(leavers.Has)
-		size := min(max(least(*g.queue, growth.MinReplicas), growth.Had[g.queue.ID]), len(final))
 		free := hosts.Without(g.members...)
+		going := g.members.Where(leavers.Has).With(growth.shed(g, free)...)
+		staying := g.members.Without(going...)
+		size := min(max(least(*g.queue, growth.MinReplicas), growth.Had[g.queue.ID]), len(final))
 		stalled := len(going) == 0 && !p.working().IsMajorityOf(g.members)
 		if len(staying) < size && (stalled || len(free) == 0) {
 			short, missing[g.queue.ID] = append(short, fmt.Sprintf("%s has %d of %d", g.label, len(staying), size)), size
@@ -148,19 +149,33 @@ func (p *planner) planReplicas() {
 		}
 		// One comes and then one goes, the leader last. Old and new versions that
 		// are evenly matched could not elect another.
+		var next Name
+		if len(going) > 0 {
+			next = slices.MinFunc(going, func(a, b Name) int {
+				return cmp.Or(zones.beside(b, g.members)-zones.beside(a, g.members), last(a == g.leader)-last(b == g.leader))
+			})
+		}
 		if len(staying) < size && len(free) > 0 && len(g.members) <= size {
-			host := slices.MinFunc(free, func(a, b Name) int { return load[a] - load[b] })
+			host := growth.Shifts[g.queue.ID].To
+			if !free.Has(host) {
+				host = hostFor(g.members.Without(next), free, zones, load)
+			}
 			load[host]++
 			return g.move(host, true)
 		}
 		if len(going) == 0 {
 			return progress{}
 		}
-		next := append(going.Without(g.leader), g.leader)[0]
 		if !g.serving.IsMajorityOf(g.members.Without(next)) {
 			return g.wait(true, "would have no majority without "+string(next))
 		}
-		return g.move(next, false)
+		removal := g.move(next, false)
+		if heirs := g.serving.Where(staying.Has); next == g.leader && len(heirs) > 0 {
+			removal.moves[0].Heir = slices.MinFunc(heirs, leading.compare)
+			leading.add(next, -1)
+			leading.add(removal.moves[0].Heir, 1)
+		}
+		return removal
 	}))
 	if p.unfinished = nil; len(missing) > 0 {
 		p.unfinished = &Growth{Had: missing}

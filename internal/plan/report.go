@@ -18,6 +18,9 @@ type Status struct {
 	Running map[Name]broker.Observation
 	Flags   map[string]broker.Flag
 	Tags    map[string]string
+	Zones   Zones
+	// Turnover is what a goal with Balance has yet to move.
+	Turnover map[Name]Turnover
 	// PendingFlags are stable, disabled, and supported by every member.
 	PendingFlags []string
 	// KhepriLosesData means that the move to Khepri is pending, and lacks consent.
@@ -28,7 +31,7 @@ func (c *cluster) status() *Status {
 	status := &Status{
 		ID: c.id, Name: c.view.ClusterName, Store: c.view.Store, Members: c.members,
 		RAM: c.view.RAMNodes.With(), Drained: c.view.Drained.With(), Running: map[Name]broker.Observation{},
-		Claims: c.view.Claims, Flags: c.view.Flags, Tags: c.view.Tags, PendingFlags: c.pendingFlags(),
+		Claims: c.view.Claims, Zones: c.view.Zones, Flags: c.view.Flags, Tags: c.view.Tags, PendingFlags: c.pendingFlags(),
 	}
 	for _, name := range c.nodes {
 		if name == c.anchor || c.view.Peers[name].Answers() {
@@ -42,6 +45,8 @@ func (c *cluster) status() *Status {
 type QueueHealth struct {
 	Queue           broker.Queue
 	Members, Online Names
+	// Leader is empty while there is none.
+	Leader Name
 }
 
 // IsUnderReplicated reports whether fewer replicas run than the queue has, or
@@ -84,7 +89,7 @@ func (w World) Report() (Report, error) {
 	}
 	report.Status = c.status()
 	for _, g := range c.replicated() {
-		report.Queues = append(report.Queues, QueueHealth{*g.queue, g.members, g.online})
+		report.Queues = append(report.Queues, QueueHealth{*g.queue, g.members, g.online, g.leader})
 	}
 	for _, its := range where(sides, func(its side) bool { return its.anchor != c.anchor }) {
 		report.Problems = append(report.Problems, fmt.Sprintf("A separate cluster runs on %s.", its.nodes))

@@ -81,6 +81,6 @@ func (p *planner) planRoll() {
 		roll.Current = pending[0]
 		p.planOnceSpared(roll.Current, true, Record{p.anchor, p.journal.with(roll)})
 	default:
-		p.add(Rebalance{p.anchor})
+		p.add(p.rebalancing())
 	}
 }

@@ -100,6 +100,16 @@ type (
 	}
 	// Rebalance spreads queue leaders.
 	Rebalance struct{ Through Name }
+	// MoveLeaders gives some quorum queues and streams other leaders.
+	MoveLeaders struct {
+		Through   Name
+		Transfers []broker.Transfer
+	}
+	// SetZones records the zone of each member.
+	SetZones struct {
+		Through Name
+		Zones   Zones
+	}
 	// Rename sets the cluster's name.
 	Rename struct {
 		Through Name
@@ -137,21 +147,23 @@ func (e Erase) Nodes() Names {
 	return nodes
 }
 
-func (s Wait) Describe() string       { return "wait: " + strings.Join(strings.Fields(s.Detail), " ") }
-func (s Start) Describe() string      { return fmt.Sprintf("start %s", s.Nodes) }
-func (s Erase) Describe() string      { return fmt.Sprintf("reset %s", s.Nodes()) }
-func (s Wipe) Describe() string       { return fmt.Sprintf("stop %s and move its data aside", s.Node) }
-func (s Join) Describe() string       { return fmt.Sprintf("join %s through %s", s.Node, s.Through) }
-func (s Forget) Describe() string     { return fmt.Sprintf("forget %s", s.Leaver) }
-func (s Drain) Describe() string      { return fmt.Sprintf("drain %s", s.Node) }
-func (s Revive) Describe() string     { return fmt.Sprintf("revive %s", s.Node) }
-func (s Restart) Describe() string    { return fmt.Sprintf("restart %s", s.Node) }
-func (s Stop) Describe() string       { return fmt.Sprintf("stop %s", s.Node) }
-func (s Rename) Describe() string     { return fmt.Sprintf("set the cluster's name to %q", s.To) }
-func (s EnableFlag) Describe() string { return "enable feature flag " + s.Flag }
-func (Rebalance) Describe() string    { return "rebalance leaders" }
-func (SetClaims) Describe() string    { return "record who manages the node" }
-func (Finish) Describe() string       { return "finish the change" }
+func (s Wait) Describe() string        { return "wait: " + strings.Join(strings.Fields(s.Detail), " ") }
+func (s Start) Describe() string       { return fmt.Sprintf("start %s", s.Nodes) }
+func (s Erase) Describe() string       { return fmt.Sprintf("reset %s", s.Nodes()) }
+func (s Wipe) Describe() string        { return fmt.Sprintf("stop %s and move its data aside", s.Node) }
+func (s Join) Describe() string        { return fmt.Sprintf("join %s through %s", s.Node, s.Through) }
+func (s Forget) Describe() string      { return fmt.Sprintf("forget %s", s.Leaver) }
+func (s Drain) Describe() string       { return fmt.Sprintf("drain %s", s.Node) }
+func (s Revive) Describe() string      { return fmt.Sprintf("revive %s", s.Node) }
+func (s Restart) Describe() string     { return fmt.Sprintf("restart %s", s.Node) }
+func (s Stop) Describe() string        { return fmt.Sprintf("stop %s", s.Node) }
+func (s Rename) Describe() string      { return fmt.Sprintf("set the cluster's name to %q", s.To) }
+func (s EnableFlag) Describe() string  { return "enable feature flag " + s.Flag }
+func (Rebalance) Describe() string     { return "rebalance leaders" }
+func (SetZones) Describe() string      { return "record the zones" }
+func (s MoveLeaders) Describe() string { return "move " + count(len(s.Transfers), "leader") }
+func (SetClaims) Describe() string     { return "record who manages the node" }
+func (Finish) Describe() string        { return "finish the change" }
 
 func (s SetType) Describe() string {
 	return fmt.Sprintf("change the type of %s (RAM: %t)", s.Node, s.RAM)
@@ -171,6 +183,8 @@ func (s Record) Describe() string {
 		return fmt.Sprintf("record that the new machine of %s is there", turn.Successor)
 	case turn != nil && s.Journal.Growth == nil:
 		return fmt.Sprintf("take the turn for %s", turn.Node)
+	case s.Journal.Growth != nil && len(s.Journal.Growth.Shifts) > 0 && !s.Journal.Growth.isUnderWay():
+		return "record the next " + count(len(s.Journal.Growth.Shifts), "replica") + " to place"
 	case roll == nil:
 		return "record the replica counts"
 	case roll.Current == "":

@@ -1,11 +1,13 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/action/schema"
+	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -19,6 +21,8 @@ type clusterAction struct {
 	configured
 	name, description, nodes string
 	goal                     func(nodeSet) plan.Goal
+	// places means that the action can move replicas too.
+	places bool
 }
 
 func newRollingRestartAction() action.Action {
@@ -39,9 +43,12 @@ func newRollingRestartAction() action.Action {
 func newRebalanceAction() action.Action {
 	return &clusterAction{
 		name:        "rebalance",
-		description: "Spreads the leaders of queues and streams evenly over the cluster.",
+		description: "Spreads the leaders of queues and streams over the zones and the nodes, and on request their replicas too.",
+		places:      true,
 		nodes:       "Members to work through.",
-		goal:        func(nodes nodeSet) plan.Goal { return plan.Goal{Peers: nodes.names(), Rebalance: true} },
+		goal: func(nodes nodeSet) plan.Goal {
+			return plan.Goal{Peers: nodes.names(), Zones: nodes.zones(), Rebalance: true}
+		},
 	}
 }
 
@@ -64,14 +71,30 @@ func (a *clusterAction) Schema(_ context.Context, _ action.SchemaRequest, resp *
 			},
 		},
 	}
+	if a.places {
+		resp.Schema.Attributes["replicas"] = schema.BoolAttribute{
+			Optional: true, MarkdownDescription: "`true` first moves replicas, once, as `placement = \"balanced\"` does.",
+		}
+		resp.Schema.Attributes["min_replicas"] = schema.Int64Attribute{
+			Optional: true, Validators: minReplicasAttribute.Validators,
+			MarkdownDescription: fmt.Sprintf("With `replicas`, the size that queues are grown to. Defaults to %d.", defaultMinReplicas),
+		}
+	}
 }
 
 func (a *clusterAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
 	var model struct {
-		Nodes   types.Map    `tfsdk:"nodes"`
-		Timeout types.String `tfsdk:"timeout"`
+		Nodes       types.Map
+		Timeout     types.String
+		Replicas    types.Bool
+		MinReplicas types.Int64
 	}
-	resp.Diagnostics.Append(req.Config.Get(ctx, &model)...)
+	resp.Diagnostics.Append(req.Config.GetAttribute(ctx, path.Root("nodes"), &model.Nodes)...)
+	resp.Diagnostics.Append(req.Config.GetAttribute(ctx, path.Root("timeout"), &model.Timeout)...)
+	if a.places {
+		resp.Diagnostics.Append(req.Config.GetAttribute(ctx, path.Root("replicas"), &model.Replicas)...)
+		resp.Diagnostics.Append(req.Config.GetAttribute(ctx, path.Root("min_replicas"), &model.MinReplicas)...)
+	}
 	nodes := decodeNodes(ctx, model.Nodes, &resp.Diagnostics)
 	if resp.Diagnostics.HasError() {
 		return
@@ -79,7 +102,7 @@ func (a *clusterAction) Invoke(ctx context.Context, req action.InvokeRequest, re
 	ctx, cancel := context.WithTimeout(ctx, durationOr(model.Timeout, defaultTimeout))
 	defer cancel()
 	goal := a.goal(nodes)
-	goal.Mode = plan.Action
+	goal.Mode, goal.Balance, goal.MinReplicas = plan.Action, model.Replicas.ValueBool(), cmp.Or(int(model.MinReplicas.ValueInt64()), defaultMinReplicas)
 	outcome := a.fleet(nodes, nil).Converge(ctx, goal, func(message string) {
 		logProgress(ctx)(message)
 		resp.SendProgress(action.InvokeProgressEvent{Message: message})

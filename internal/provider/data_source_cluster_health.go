@@ -29,14 +29,15 @@ type healthModel struct {
 	WaitFor types.Int64  `tfsdk:"wait_for_running_nodes"`
 	Timeout types.String `tfsdk:"timeout"`
 
-	Healthy         types.Bool          `tfsdk:"healthy"`
-	Problems        types.List          `tfsdk:"problems"`
-	Members         types.List          `tfsdk:"members"`
-	RespondingNodes types.List          `tfsdk:"responding_nodes"`
-	RunningNodes    types.List          `tfsdk:"running_nodes"`
-	CriticalNodes   types.List          `tfsdk:"critical_nodes"`
-	Alarms          []alarmModel        `tfsdk:"alarms"`
-	Partitions      map[string][]string `tfsdk:"partitions"`
+	Healthy         types.Bool              `tfsdk:"healthy"`
+	Problems        types.List              `tfsdk:"problems"`
+	Members         types.List              `tfsdk:"members"`
+	RespondingNodes types.List              `tfsdk:"responding_nodes"`
+	RunningNodes    types.List              `tfsdk:"running_nodes"`
+	CriticalNodes   types.List              `tfsdk:"critical_nodes"`
+	Alarms          []alarmModel            `tfsdk:"alarms"`
+	Partitions      map[string][]string     `tfsdk:"partitions"`
+	StoppedByZone   map[string][]queueModel `tfsdk:"queues_stopped_by_zone"`
 }
 
 const healthTimeout = 5 * time.Minute
@@ -62,14 +63,15 @@ func (d *healthDataSource) Schema(_ context.Context, _ datasource.SchemaRequest,
 				Optional: true, Validators: []validator.String{durationValidator},
 				MarkdownDescription: fmt.Sprintf("Defaults to `%.0fm`.", healthTimeout.Minutes()),
 			},
-			"healthy":          schema.BoolAttribute{Computed: true, MarkdownDescription: "Every member has fully booted, with no alarm, partition or split."},
-			"problems":         computedList(types.StringType, "Why the cluster is not healthy, a sentence each."),
-			"members":          membersAttribute,
-			"responding_nodes": computedList(types.StringType, "The nodes that answer a ping, even if they are stopped or still booting. The management API sees only those that run."),
-			"running_nodes":    computedList(types.StringType, "The members that have fully booted."),
-			"critical_nodes":   computedList(types.StringType, "The nodes that cannot be spared: without one, Khepri, a quorum queue or a stream has no majority."),
-			"alarms":           alarmsAttribute,
-			"partitions":       computedMap(stringsType, "By node, the members that are frozen or cut off from it. The management API knows only what Mnesia reports."),
+			"healthy":                schema.BoolAttribute{Computed: true, MarkdownDescription: "Every member has fully booted, with no alarm, partition or split."},
+			"problems":               computedList(types.StringType, "Why the cluster is not healthy, a sentence each."),
+			"members":                membersAttribute,
+			"responding_nodes":       computedList(types.StringType, "The nodes that answer a ping, even if they are stopped or still booting. The management API sees only those that run."),
+			"running_nodes":          computedList(types.StringType, "The members that have fully booted."),
+			"critical_nodes":         computedList(types.StringType, "The nodes that cannot be spared: without one, Khepri, a quorum queue or a stream has no majority."),
+			"queues_stopped_by_zone": computedMap(types.ListType{ElemType: queueType()}, "By zone, the quorum queues and streams that its loss would leave with no majority. The management API does not know the zones, so there it is null."),
+			"alarms":                 alarmsAttribute,
+			"partitions":             computedMap(stringsType, "By node, the members that are frozen or cut off from it. The management API knows only what Mnesia reports."),
 		},
 	}
 }
@@ -116,6 +118,7 @@ func (m *healthModel) observe(v view) {
 	m.Healthy, m.Problems = types.BoolValue(len(problems) == 0), stringList(problems)
 	m.Members, m.RespondingNodes, m.RunningNodes = stringList(v.members()), stringList(v.responding), stringList(v.RunningNodes)
 	m.CriticalNodes, m.Alarms, m.Partitions = stringList(v.criticalNodes()), v.Alarms, v.unseen
+	m.StoppedByZone = v.stoppedByZone()
 }
 
 func healthProblems(v view) []string {

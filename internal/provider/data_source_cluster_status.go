@@ -6,6 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/broker"
+	"terraform-provider-rabbitmq/internal/plan"
+
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
@@ -25,7 +28,9 @@ type statusDataModel struct {
 	MinReplicas types.Int64 `tfsdk:"min_replicas"`
 	statusModel
 	detailModel
-	UnderReplicated []queueModel `tfsdk:"under_replicated_queues"`
+	UnderReplicated []queueModel     `tfsdk:"under_replicated_queues"`
+	Replicas        map[string]int64 `tfsdk:"replicas"`
+	Leaders         map[string]int64 `tfsdk:"leaders"`
 }
 
 type queueModel struct {
@@ -34,6 +39,19 @@ type queueModel struct {
 	Type    string   `tfsdk:"type"`
 	Members []string `tfsdk:"members"`
 	Online  []string `tfsdk:"online"`
+}
+
+func newQueueModel(queue plan.QueueHealth) queueModel {
+	vhost, name := queue.Queue.ID.Parts()
+	return queueModel{
+		strings.ToValidUTF8(vhost, "?"), strings.ToValidUTF8(name, "?"), string(queue.Queue.Kind), queue.Members.Strings(), queue.Online.Strings(),
+	}
+}
+
+func queueType() types.ObjectType {
+	queue := stringObject("vhost", "name", "type")
+	queue.AttrTypes["members"], queue.AttrTypes["online"] = stringsType, stringsType
+	return queue
 }
 
 func (d *statusDataSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
@@ -45,8 +63,8 @@ func (d *statusDataSource) Configure(_ context.Context, req datasource.Configure
 }
 
 func (d *statusDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	listener, queue := stringObject("protocol", "interface"), stringObject("vhost", "name", "type")
-	listener.AttrTypes["port"], queue.AttrTypes["members"], queue.AttrTypes["online"] = types.Int64Type, stringsType, stringsType
+	listener := stringObject("protocol", "interface")
+	listener.AttrTypes["port"] = types.Int64Type
 	attributes := map[string]schema.Attribute{
 		"nodes": optionalNodesAttribute(),
 		"min_replicas": schema.Int64Attribute{
@@ -59,7 +77,9 @@ func (d *statusDataSource) Schema(_ context.Context, _ datasource.SchemaRequest,
 		"feature_flags":           computedList(stringObject("name", "state", "stability"), "The feature flags, by name."),
 		"cpu_cores":               computedMap(types.Int64Type, "By running node."),
 		"cluster_tags":            computedMap(types.StringType, "The cluster's tags, from RabbitMQ 4.0.4."),
-		"under_replicated_queues": computedList(queue, "The quorum queues and streams with a replica that is offline, or with too few."),
+		"replicas":                computedMap(types.Int64Type, "By member, how many quorum queues and streams have a replica there."),
+		"leaders":                 computedMap(types.Int64Type, "By member, how many of them it leads."),
+		"under_replicated_queues": computedList(queueType(), "The quorum queues and streams with a replica that is offline, or with too few."),
 	}
 	for name, attribute := range statusAttributes() {
 		attributes[name] = attribute
@@ -100,11 +120,11 @@ func (d *statusDataSource) Read(ctx context.Context, req datasource.ReadRequest,
 		model.UnderReplicated = []queueModel{}
 	}
 	for _, queue := range v.queues {
-		if vhost, name := queue.Queue.ID.Parts(); queue.IsUnderReplicated(minReplicas, len(v.members())) {
-			model.UnderReplicated = append(model.UnderReplicated, queueModel{
-				strings.ToValidUTF8(vhost, "?"), strings.ToValidUTF8(name, "?"), string(queue.Queue.Kind), queue.Members.Strings(), queue.Online.Strings(),
-			})
+		if queue.IsUnderReplicated(minReplicas, len(v.members())) {
+			model.UnderReplicated = append(model.UnderReplicated, newQueueModel(queue))
 		}
 	}
+	model.Replicas = v.countByNode(func(queue plan.QueueHealth) broker.Names { return queue.Members })
+	model.Leaders = v.countByNode(func(queue plan.QueueHealth) broker.Names { return broker.Names{queue.Leader} })
 	resp.Diagnostics.Append(resp.State.Set(ctx, model)...)
 }

@@ -58,6 +58,7 @@ func (s *session) reportRefresh(outcome plan.Outcome, diags *diag.Diagnostics) {
 }
 
 // warn makes one warning of each title, because Terraform hides all but the first.
+// That holds across resources, so a title that lists a node's queues names the node.
 func (s *session) warn(diags *diag.Diagnostics, findings ...plan.Finding) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -68,10 +69,14 @@ func (s *session) warn(diags *diag.Diagnostics, findings ...plan.Finding) {
 			continue
 		}
 		s.warned[finding] = true
-		if details[finding.Title] == nil {
-			titles = append(titles, finding.Title)
+		title := finding.Title
+		if title == plan.MovesData || title == plan.GivesUpData {
+			title += plan.Title(" (" + finding.Node + ")")
 		}
-		details[finding.Title] = append(details[finding.Title], finding.Detail)
+		if details[title] == nil {
+			titles = append(titles, title)
+		}
+		details[title] = append(details[title], finding.Detail)
 	}
 	for _, title := range titles {
 		diags.AddWarning(string(title), strings.Join(details[title], "\n\n"))

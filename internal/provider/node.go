@@ -18,6 +18,7 @@ type nodeModel struct {
 	wayModel
 	InstanceID  types.String `tfsdk:"instance_id"`
 	VolumeID    types.String `tfsdk:"volume_id"`
+	Zone        types.String `tfsdk:"zone"`
 	Maintenance types.Bool   `tfsdk:"maintenance"`
 	Retire      types.Bool   `tfsdk:"retire"`
 	RAM         types.Bool   `tfsdk:"ram"`
@@ -71,7 +72,7 @@ func decodeNode(ctx context.Context, object types.Object, diags *diag.Diagnostic
 // reachable reports whether everything that leads to the machine is known.
 func (n node) reachable() bool {
 	return !slices.ContainsFunc(n.unknown, func(name string) bool {
-		return !slices.Contains([]string{"instance_id", "volume_id", "maintenance", "retire", "ram"}, name)
+		return !slices.Contains([]string{"instance_id", "volume_id", "zone", "maintenance", "retire", "ram"}, name)
 	})
 }
 
@@ -156,6 +157,14 @@ func (s nodeSet) retired() broker.Names {
 	return s.where(func(n node) bool { return n.Retire.ValueBool() })
 }
 
+func (s nodeSet) zones() plan.Zones {
+	zones := plan.Zones{}
+	for _, name := range s.where(func(n node) bool { return n.Zone.ValueString() != "" }) {
+		zones[name] = s[name].Zone.ValueString()
+	}
+	return zones
+}
+
 func (s nodeSet) without(names ...broker.NodeName) nodeSet {
 	rest := maps.Clone(s)
 	maps.DeleteFunc(rest, func(name broker.NodeName, _ node) bool { return slices.Contains(names, name) })
@@ -166,6 +175,7 @@ func (s nodeSet) without(names ...broker.NodeName) nodeSet {
 func (s nodeSet) declare(goal *plan.Goal) {
 	goal.Nodes, goal.Leaving, goal.Evacuating = s.names().Without(s.retired()...), s.retired(), s.retired()
 	goal.Maintenance = s.inMaintenance()
+	goal.Zones = s.without(s.retired()...).zones()
 	goal.RAM = map[broker.NodeName]bool{}
 	for _, name := range s.where(func(n node) bool { return !n.RAM.IsNull() && !n.RAM.IsUnknown() && !n.Retire.ValueBool() }) {
 		goal.RAM[name] = s[name].RAM.ValueBool()

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"terraform-provider-rabbitmq/internal/broker"
+	"terraform-provider-rabbitmq/internal/plan"
 )
 
 // nodeChange is how the nodes of the configuration differ from those in state.
@@ -13,8 +14,8 @@ type nodeChange struct {
 
 	added, removed broker.Names
 	// replaced have a new machine. moved have a new address, which may lead anywhere.
-	replaced, moved           broker.Names
-	drained, revived, retyped broker.Names
+	replaced, moved                    broker.Names
+	drained, revived, retyped, rezoned broker.Names
 	// retiring are newly retired, and returning no longer are.
 	retiring, returning broker.Names
 	// uncertain means that the lists may yet change, as unknown values become known.
@@ -48,6 +49,9 @@ func compareNodes(before, after nodeSet) nodeChange {
 		if old.Maintenance.ValueBool() && !now.Maintenance.ValueBool() && !slices.Contains(now.unknown, "maintenance") {
 			c.revived = append(c.revived, name)
 		}
+		if !now.Zone.Equal(old.Zone) && !now.Retire.ValueBool() {
+			c.rezoned = append(c.rezoned, name)
+		}
 		if !now.RAM.IsNull() && !now.RAM.Equal(old.RAM) {
 			c.retyped = append(c.retyped, name)
 		}
@@ -60,6 +64,15 @@ func compareNodes(before, after nodeSet) nodeChange {
 // onOldVolume are the members that get a new machine, and keep their data.
 func (c nodeChange) onOldVolume() broker.Names {
 	return c.replaced.Without(c.before.retired()...).Where(func(name broker.NodeName) bool { return c.after[name].keepsVolume(c.before[name]) })
+}
+
+// zones are the declared ones, and an empty one for each that was taken out.
+func (c nodeChange) zones() plan.Zones {
+	zones := c.after.without(c.after.retired()...).zones()
+	for _, name := range c.rezoned.Where(func(name broker.NodeName) bool { return c.after[name].Zone.IsNull() }) {
+		zones[name] = ""
+	}
+	return zones
 }
 
 // joining are the new entries that are to be members.

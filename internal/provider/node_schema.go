@@ -83,6 +83,7 @@ func nodeAttributes() map[string]schema.Attribute {
 		},
 		"instance_id": optionalString("The machine's ID. When it changes or turns unknown, the machine is being replaced. A membership then hands the machine over. Without one, the plan passes only if the node is retired, keeps its volume, or is drained, down or given up. Setting it for the first time, to a known value, is no replacement."),
 		"volume_id":   optionalString("The ID of the disk that holds the data directory. While it is unchanged, a new machine is a restart and not a loss. A node that comes back blank all the same stops the apply."),
+		"zone":        optionalString("The node's failure domain, such as its availability zone. Replicas, leaders and moved classic queues are placed by zone first. A node with none is a zone of its own.", zoneValidator),
 		"retire": schema.BoolAttribute{
 			Optional:            true,
 			MarkdownDescription: "`true` moves everything off the node and takes it out of the cluster, while it stays listed. Going back to `false` joins it again.",

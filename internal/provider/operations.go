@@ -77,7 +77,7 @@ func (o *operations) changeNodes(change nodeChange, drift memory, permitted bool
 	drained, retired := change.after.inMaintenance(), change.after.retired()
 	tasks := slices.DeleteFunc(slices.Clone(drift.Tasks), func(task plan.Task) bool {
 		outdated := drained.Has(task.Node) != (task.Verb == plan.DoDrain) || retired.Has(task.Node) != (task.Verb == plan.DoRetire)
-		return outdated && task.Verb != plan.DoFinish
+		return outdated && task.Verb != plan.DoFinish && (task.Verb != plan.DoSetZone || retired.Has(task.Node))
 	})
 	unchanged, unheld := change.after.names().Without(change.replaced...).Without(change.moved...), change.revived
 	if permitted {
@@ -103,6 +103,7 @@ func (o *operations) changeNodes(change nodeChange, drift memory, permitted bool
 func (o *operations) changeModes(change nodeChange) {
 	o.ask(plan.DoRetire, change.retiring...)
 	o.ask(plan.DoRevive, change.revived...)
+	o.ask(plan.DoSetZone, change.rezoned...)
 	o.ask(plan.DoSetType, change.retyped...)
 	o.ask(plan.DoDrain, change.drained...)
 }

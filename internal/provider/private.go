@@ -19,6 +19,8 @@ type memory struct {
 	PendingFlags []string    `json:"pending_flags,omitempty"`
 	// KhepriLosesData holds back that one of the pending flags.
 	KhepriLosesData bool `json:"khepri_loses_data,omitempty"`
+	// Turnover is the replicas that a balanced placement has to move.
+	Turnover map[broker.NodeName]plan.Turnover `json:"turnover,omitempty"`
 	// CookieReplaced means that no node has the fingerprint's cookie any more.
 	CookieReplaced bool `json:"cookie_replaced,omitempty"`
 	// Removed are the nodes that this resource forgot, to notice their return.
@@ -35,11 +37,11 @@ type memory struct {
 
 // refresh notes what a refresh of some nodes found.
 func (m *memory) refresh(nodes nodeSet, outcome plan.Outcome) {
-	m.Tasks, m.PendingFlags, m.KhepriLosesData, m.Handover = outcome.Tasks, nil, false, nil
+	m.Tasks, m.PendingFlags, m.KhepriLosesData, m.Handover, m.Turnover = outcome.Tasks, nil, false, nil, nil
 	if outcome.Cluster == nil {
 		return
 	}
-	m.Claimed = broker.NamesOf(outcome.Cluster.Claims)
+	m.Claimed, m.Turnover = broker.NamesOf(outcome.Cluster.Claims), outcome.Cluster.Turnover
 	var changed broker.Names
 	m.DataSince, changed = m.DataSince.with(nodes, outcome.Cluster)
 	// Unless its instance_id is about to change too, an apply has to note the new directory.

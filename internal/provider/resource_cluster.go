@@ -61,6 +61,10 @@ func (r *clusterResource) Read(ctx context.Context, req resource.ReadRequest, re
 	if resp.Diagnostics.HasError() || nodes == nil {
 		return
 	}
+	// State that is older than this attribute has no value for it.
+	if state.Placement.IsNull() {
+		state.Placement = types.StringValue(placementKeep)
+	}
 	outcome := r.fleet(nodes, m.Pins).Preview(ctx, state.goal(nodes))
 	r.reportRefresh(outcome, &resp.Diagnostics)
 	m.refresh(nodes, outcome)

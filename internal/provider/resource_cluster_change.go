@@ -27,6 +27,7 @@ func (m clusterModel) goal(nodes nodeSet) plan.Goal {
 	if m.EnableFeatureFlags.ValueBool() {
 		goal.Flags = plan.KeepFlagsEnabled
 	}
+	goal.Balance = m.Placement.ValueString() == placementBalanced
 	nodes.declare(&goal)
 	return goal
 }
@@ -51,9 +52,10 @@ func newClusterChange(ctx context.Context, prior, planned clusterModel, drift me
 	c.goal = planned.goal(c.nodes.after)
 	c.goal.ClusterID, c.goal.Name = prior.ID.ValueString(), planned.Name.ValueString()
 	c.goal.Leaving, c.goal.Reviving, c.goal.Kept = c.goal.Leaving.With(c.nodes.removed...), c.nodes.reviving(), c.nodes.kept(drift.DataSince)
+	c.goal.Zones = c.nodes.zones()
 	c.uncertain = c.nodes.uncertain || slices.ContainsFunc([]attr.Value{
 		planned.Name, planned.SeedNode, planned.AllowDataLossOn, planned.AllowMajorityChange, planned.RecoverFrom,
-		planned.UnlistedNodes, planned.Formation, planned.EnableFeatureFlags,
+		planned.UnlistedNodes, planned.Formation, planned.EnableFeatureFlags, planned.Placement,
 	}, func(value attr.Value) bool { return !isKnown(ctx, value) })
 
 	c.permit(prior, planned)
@@ -70,6 +72,9 @@ func newClusterChange(ctx context.Context, prior, planned clusterModel, drift me
 		c.goal.RestartToken = fmt.Sprintf("%x", sha256.Sum256([]byte(planned.RestartTriggers.String())))
 		c.ask(plan.DoRestart, c.goal.Nodes.Without(c.goal.Maintenance...)...)
 		c.uncertain = c.uncertain || !isKnown(ctx, planned.RestartTriggers)
+	}
+	if c.goal.Balance {
+		c.balance(prior, planned, drift)
 	}
 	if c.goal.Flags != plan.LeaveFlags {
 		c.enableFlags(!prior.EnableFeatureFlags.ValueBool(), drift)
@@ -182,4 +187,21 @@ func (c *clusterChange) enableFlags(newly bool, drift memory) {
 		c.add(plan.Operation{Verb: plan.DoEnableFlags, Value: strings.Join(pending, ", ")})
 	}
 	c.configured = c.configured || newly && len(c.list) > 0
+}
+
+// balance gives counts only where the refresh worked from the same settings and members.
+func (c *clusterChange) balance(prior, planned clusterModel, drift memory) {
+	c.uncertain = c.uncertain || planned.MinReplicas.IsUnknown()
+	switch {
+	case !prior.Placement.Equal(planned.Placement) || !prior.MinReplicas.Equal(planned.MinReplicas):
+		c.askOfCluster(plan.DoPlaceAny, "")
+	case len(c.list) > 0:
+		c.add(plan.Operation{Verb: plan.DoPlaceAny})
+	case len(drift.Turnover) > 0:
+		c.add(plan.Operation{Verb: plan.DoPlaceAny})
+		for _, line := range plan.DescribeTurnover(drift.Turnover) {
+			c.add(plan.Operation{Verb: plan.DoPlace, Value: line})
+		}
+	}
+	c.goal.Rebalance = true
 }

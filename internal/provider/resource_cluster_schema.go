@@ -30,6 +30,8 @@ const (
 	unlistedForget     = "forget"
 	formationManual    = "manual"
 	formationDiscovery = "discovery"
+	placementKeep      = "keep"
+	placementBalanced  = "balanced"
 	destroyAbandon     = "abandon"
 	destroyDissolve    = "dissolve"
 	destroyLeave       = "leave"
@@ -45,6 +47,7 @@ type clusterModel struct {
 	AllowMajorityChange types.Bool     `tfsdk:"allow_majority_change"`
 	RecoverFrom         types.String   `tfsdk:"recover_from"`
 	MinReplicas         types.Int64    `tfsdk:"min_replicas"`
+	Placement           types.String   `tfsdk:"placement"`
 	UnlistedNodes       types.String   `tfsdk:"unlisted_nodes"`
 	Formation           types.String   `tfsdk:"formation"`
 	CheckStreamPorts    types.Bool     `tfsdk:"check_stream_ports"`
@@ -70,13 +73,22 @@ var (
 	membersAttribute          = computedList(types.StringType, "The names of the cluster's members, in order.")
 	stableID                  = []planmodifier.String{stringplanmodifier.UseStateForUnknown()}
 
-	clusterNameValidator = textValidator{"a cluster name", func(name string) error {
-		if name == "" || len(name) > 255 || strings.ContainsFunc(name, unicode.IsControl) {
-			return errors.New("a name has from 1 to 255 bytes, and no line break or other control character")
+	clusterNameValidator = textValidator{"a cluster name", checkName}
+	zoneValidator        = textValidator{"a zone", func(zone string) error {
+		// It would look like another node's zone, and count as a different one.
+		if zone != strings.TrimSpace(zone) {
+			return fmt.Errorf("%q starts or ends with white space", zone)
 		}
-		return nil
+		return checkName(zone)
 	}}
 )
+
+func checkName(name string) error {
+	if name == "" || len(name) > 255 || strings.ContainsFunc(name, unicode.IsControl) {
+		return errors.New("a name has from 1 to 255 bytes, and no line break or other control character")
+	}
+	return nil
+}
 
 func (r *clusterResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	nodeName := []validator.String{nodeNameValidator}
@@ -109,6 +121,8 @@ func (r *clusterResource) Schema(ctx context.Context, _ resource.SchemaRequest, 
 					"reached it is lost. It counts until the apply that sets it succeeds.",
 			},
 			"min_replicas": minReplicasAttribute,
+			"placement": choice{placementKeep, placementBalanced}.attribute("`keep` moves replicas only for a change of membership. `balanced` " +
+				"also plans the moves that spread each quorum queue and stream over the zones, grow it to `min_replicas` and level the nodes."),
 			"unlisted_nodes": choice{unlistedIgnore, unlistedForget}.attribute("`forget` removes the members that are not in `nodes`, so it " +
 				"is not for use beside `rabbitmq_node_membership`."),
 			"formation": choice{formationManual, formationDiscovery}.attribute("With `discovery`, peer discovery joins the nodes, and the " +

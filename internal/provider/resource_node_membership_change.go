@@ -32,7 +32,7 @@ func newMembershipChange(ctx context.Context, prior, planned membershipModel, dr
 		c.goal.Peers = c.goal.Peers.With(planned.name())
 	}
 	c.nodes.after.declare(&c.goal)
-	c.goal.Kept = c.nodes.kept(drift.DataSince)
+	c.goal.Kept, c.goal.Zones = c.nodes.kept(drift.DataSince), c.nodes.zones()
 	if planned.AllowDataLoss.ValueBool() && !prior.AllowDataLoss.ValueBool() {
 		c.goal.Consent, c.goal.AllowMajorityChange = c.nodes.after.names(), true
 	}
@@ -67,7 +67,7 @@ func (m membershipModel) leaving(ctx context.Context, mode plan.Mode, remembered
 	c, own := newMembershipChange(ctx, m, m, memory{}, diags), broker.Names{m.name()}
 	goal := c.goal
 	goal.Nodes, goal.Leaving, goal.Evacuating, goal.Scope, goal.Mode = nil, own, own, plan.ScopeOf(own), mode
-	goal.Maintenance, goal.RAM, goal.AllowMajorityChange, goal.Claim = nil, nil, true, c.claim(m.name(), remembered)
+	goal.Maintenance, goal.RAM, goal.Zones, goal.AllowMajorityChange, goal.Claim = nil, nil, nil, true, c.claim(m.name(), remembered)
 	if m.AllowDataLoss.ValueBool() {
 		goal.Consent = own
 	}

@@ -24,7 +24,9 @@ type view struct {
 	queues []plan.QueueHealth
 	// queuesUnknown means that the API did not tell the replicas of some.
 	queuesUnknown bool
-	responding    []string
+	// zones are unknown through the API.
+	zones      plan.Zones
+	responding []string
 	// unseen lists, by node, the running members that it has lost sight of.
 	unseen   map[string][]string
 	critical []string
@@ -78,7 +80,9 @@ func (s *session) viewer(ctx context.Context, value types.Map, diags *diag.Diagn
 	}
 	return func(ctx context.Context) (view, error) {
 		report, err := fleet.Report(ctx)
-		return viewOf(report), err
+		v := viewOf(report)
+		v.zones = v.zones.With(nodes.zones())
+		return v, err
 	}
 }
 
@@ -88,6 +92,7 @@ func viewOf(report plan.Report) view {
 		return v
 	}
 	v.found, v.statusModel, v.queues, v.unseen = true, newStatusModel(report.Status), report.Queues, map[string][]string{}
+	v.zones = report.Zones
 	v.detailModel = detailModel{
 		ID: &report.ID, MetadataStore: new(string(report.Store)), Listeners: map[string][]listenerModel{},
 		CPUCores: map[string]int64{}, ClusterTags: report.Tags,
@@ -145,4 +150,40 @@ func (v view) criticalNodes() []string {
 	}
 	slices.Sort(critical)
 	return slices.Compact(critical)
+}
+
+// countByNode returns nil if the queues are not known.
+func (v view) countByNode(nodesOf func(plan.QueueHealth) broker.Names) map[string]int64 {
+	if v.queuesUnknown {
+		return nil
+	}
+	counts := map[string]int64{}
+	for _, member := range v.members() {
+		counts[member] = 0
+	}
+	for _, queue := range v.queues {
+		for _, name := range nodesOf(queue).Without("") {
+			counts[string(name)]++
+		}
+	}
+	return counts
+}
+
+// stoppedByZone has every zone, and is nil if the zones or the queues are not known.
+func (v view) stoppedByZone() map[string][]queueModel {
+	if v.zones == nil || v.queuesUnknown || !v.found {
+		return nil
+	}
+	stopped := map[string][]queueModel{}
+	for _, member := range v.members() {
+		if zone := v.zones[broker.NodeName(member)]; zone != "" {
+			stopped[zone] = []queueModel{}
+		}
+	}
+	for _, queue := range v.queues {
+		for _, zone := range v.zones.Stopping(queue.Members, queue.Online) {
+			stopped[zone] = append(stopped[zone], newQueueModel(queue))
+		}
+	}
+	return stopped
 }

@@ -103,7 +103,7 @@ func (v *view) addQueue(queue management.Queue) {
 	}
 	health := plan.QueueHealth{
 		Queue:   broker.Queue{ID: broker.NewQueueID(queue.VHost, queue.Name), Kind: broker.QueueKind(queue.Type)},
-		Members: names(queue.Members), Online: names(queue.Online),
+		Members: names(queue.Members), Online: names(queue.Online), Leader: broker.NodeName(queue.Node),
 	}
 	if queue.RequestedReplicas != nil {
 		health.Queue.Asked = *queue.RequestedReplicas

@@ -26,7 +26,7 @@ func (n *Node) manage(ctx context.Context, op operation, value string) error {
 	return err
 }
 
-var drainProgram = composeJob("lib/queues", "operations/drain")
+var drainProgram = composeJob("lib/queues", "lib/leaders", "operations/drain")
 
 // Drain puts the node into maintenance mode.
 func (n *Node) Drain(ctx context.Context) error {
@@ -54,6 +54,17 @@ func (n *Node) EnableFlag(ctx context.Context, flag string, consented broker.Nam
 	return err
 }
 
+var moveLeadersProgram = composeJob("lib/queues", "lib/leaders", "operations/move_leaders")
+
+// MoveLeaders has the given replicas lead, where RabbitMQ lets them.
+func (n *Node) MoveLeaders(ctx context.Context, transfers []broker.Transfer) error {
+	_, err := evaluate[ignored](ctx, n, moveLeadersProgram, struct {
+		job
+		Transfers []broker.Transfer `json:"transfers"`
+	}{newJob("a move of leaders", longJobLimit), append([]broker.Transfer{}, transfers...)})
+	return err
+}
+
 // SetClusterName sets the cluster's display name.
 func (n *Node) SetClusterName(ctx context.Context, name string) error {
 	return n.manage(ctx, "set_name", name)
@@ -66,14 +77,23 @@ func (n *Node) SetJournal(ctx context.Context, journal string) error {
 
 // SetClaims notes in the cluster which membership resource answers for each node.
 func (n *Node) SetClaims(ctx context.Context, claims map[broker.NodeName]string) error {
-	if len(claims) == 0 {
-		return n.manage(ctx, "set_claims", "")
+	return n.setByNode(ctx, "set_claims", claims)
+}
+
+// SetZones notes in the cluster which zone each node is in.
+func (n *Node) SetZones(ctx context.Context, zones map[broker.NodeName]string) error {
+	return n.setByNode(ctx, "set_zones", zones)
+}
+
+func (n *Node) setByNode(ctx context.Context, operation operation, values map[broker.NodeName]string) error {
+	if len(values) == 0 {
+		return n.manage(ctx, operation, "")
 	}
-	encoded, err := json.Marshal(claims)
+	encoded, err := json.Marshal(values)
 	if err != nil {
 		return err
 	}
-	return n.manage(ctx, "set_claims", string(encoded))
+	return n.manage(ctx, operation, string(encoded))
 }
 
 // SetRAM makes a Mnesia member a RAM node or a disc node, by restarting its application.

@@ -72,7 +72,7 @@ func (n *Node) Remove(ctx context.Context, removal broker.Removal) (string, erro
 	return moved.String(), err
 }
 
-var replicasProgram = composeJob("lib/queues", "operations/replicas")
+var replicasProgram = composeJob("lib/queues", "lib/leaders", "operations/replicas")
 
 // MoveReplicas makes at most one move for each queue, and returns why those
 // that failed did.

@@ -78,6 +78,7 @@ func (s *Sim) addQueue(kind, label string, nodes names, args Args) {
 	}
 	q.messages, _ = strconv.Atoi(cmp.Or(args.Text("messages"), "5"))
 	q.Asked, _ = strconv.Atoi(args.Text("asked"))
+	q.Target, _ = strconv.Atoi(args.Text("target"))
 	// RabbitMQ starts a replica that has lost its data again, with an empty log.
 	q.syncing = args.Names("lost")
 	q.copies = q.copies.Without(q.syncing...)
@@ -142,12 +143,15 @@ func (s *Sim) befall(event string, of name, args Args) {
 		m.cut = true
 	case "no-shell":
 		m.noShell = true
+	case "alarmed":
+		m.alarmed = true
 	case "unreadable":
 		m.unreadable = true
 	case "blocked":
 		m.blocked = broker.Stage(args.Text("at"))
 	case "healed":
 		m.broken, m.frozen, m.cut, m.noShell, m.unreadable, m.blocked, m.job, m.lock = false, false, false, false, false, "", "", ""
+		m.alarmed = false
 	case "drained":
 		m.db.drained = m.db.drained.With(of)
 	case "client":

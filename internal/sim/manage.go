@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"terraform-provider-rabbitmq/internal/broker"
 )
@@ -41,6 +42,20 @@ func (n *node) Revive(ctx context.Context) error {
 
 func (n *node) Rebalance(ctx context.Context) error {
 	return n.set(ctx, "Rebalance", func(*database) {})
+}
+
+func (n *node) MoveLeaders(ctx context.Context, transfers []broker.Transfer) error {
+	return n.set(ctx, "MoveLeaders", func(db *database) {
+		for _, q := range db.queues {
+			if i := slices.IndexFunc(transfers, func(transfer broker.Transfer) bool { return transfer.Queue == q.ID }); i >= 0 {
+				q.leader = transfers[i].To
+			}
+		}
+	})
+}
+
+func (n *node) SetZones(ctx context.Context, zones map[name]string) error {
+	return n.set(ctx, "SetZones", func(db *database) { db.zones = zones })
 }
 
 func (n *node) SetRAM(ctx context.Context, ram bool) error {

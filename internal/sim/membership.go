@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,7 +80,7 @@ func (n *node) MoveReplicas(ctx context.Context, moves []broker.Move) (map[broke
 				q.Nodes, q.syncing = q.Nodes.With(move.Node), q.syncing.With(move.Node)
 			default:
 				q.Nodes, q.copies, q.syncing = q.Nodes.Without(move.Node), q.copies.Without(move.Node), q.syncing.Without(move.Node)
-				if !n.serving(db, q).IsMajorityOf(q.Nodes) {
+				if q.leader = cmp.Or(move.Heir, q.leader); !n.serving(db, q).IsMajorityOf(q.Nodes) {
 					n.violate("%s loses its majority with %s", q, move.Node)
 				}
 			}

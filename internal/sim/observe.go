@@ -80,6 +80,9 @@ func (n *node) observe(m *machine) broker.Observation {
 	}
 	db := m.db
 	seen.ClusterID, seen.ClusterName, seen.Journal, seen.Claims = db.id, db.name, db.journal, maps.Clone(db.claims)
+	if seen.Zones = maps.Clone(db.zones); m.alarmed {
+		seen.Alarms = []broker.Alarm{{Type: "resource_limit", Resource: "disk"}}
+	}
 	seen.Drained, seen.RAMNodes, seen.DataSince = db.drained, db.ram, new(m.dataSince)
 	if seen.RunsCoordinator = db.coordinating.Has(n.name); seen.RunsCoordinator {
 		seen.CoordinatorMembers = db.coordinator
@@ -143,7 +146,8 @@ func (n *node) inventory(m *machine, scope broker.InventoryScope) *broker.Invent
 		if !n.online(db, q).Has(n.name) {
 			continue
 		}
-		replica := broker.Replica{State: role(n.serving(db, q), q.Nodes)}
+		serving := n.serving(db, q)
+		replica := broker.Replica{State: role(append(serving.Where(names{q.leader}.Has), serving.Without(q.leader)...), q.Nodes)}
 		if replica.State.Serves() {
 			replica.Messages = new(q.messages)
 		}

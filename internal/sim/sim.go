@@ -75,12 +75,12 @@ type machine struct {
 	// hasCopy means that data was moved aside here.
 	hasCopy bool
 	// room is the free disk, in bytes.
-	room        int64
-	version     string
-	flags       map[string]broker.Flag
-	plugins     []string
-	stopDeletes bool
-	unreadable  bool
+	room                int64
+	version             string
+	flags               map[string]broker.Flag
+	plugins             []string
+	stopDeletes         bool
+	unreadable, alarmed bool
 	// blocked is where the other nodes' probes of this one end.
 	blocked broker.Stage
 
@@ -94,7 +94,7 @@ type database struct {
 	members, drained, ram names
 	queues                []*queue
 	users                 []string
-	claims                map[name]string
+	claims, zones         map[name]string
 	forced                bool
 	// coordinator is the stream coordinator's members, and coordinating those with its data.
 	coordinator, coordinating names
@@ -105,6 +105,8 @@ type queue struct {
 	messages int
 	// hung queues run and do not answer.
 	hung bool
+	// leader leads while it serves.
+	leader name
 	// copies have the queue's data. syncing are still fetching it.
 	copies, syncing names
 }

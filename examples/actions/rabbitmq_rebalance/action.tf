@@ -1,6 +1,7 @@
 # terraform apply -invoke=action.rabbitmq_rebalance.all
 action "rabbitmq_rebalance" "all" {
   config {
-    nodes = local.nodes
+    nodes    = local.nodes
+    replicas = true
   }
 }

@@ -90,7 +90,7 @@ end,
 
 Definitions = fun(QueueRecords) ->
     Bookkeeping = [internal_cluster_id, cluster_name, cluster_tags, imported_definition_hash_value,
-                   terraform_cluster_journal, terraform_cluster_claims],
+                   terraform_cluster_journal, terraform_cluster_claims, terraform_cluster_zones],
     lists:flatmap(DefineVHost, rabbit_vhost:all()) ++
     lists:map(DefineUser, rabbit_auth_backend_internal:list_users()) ++
     [Define("limits of user", [Name], Canonical(Limits), false) || {Name, Limits} <- rabbit_auth_backend_internal:get_user_limits()] ++

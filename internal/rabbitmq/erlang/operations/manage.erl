@@ -6,6 +6,7 @@ case Atom(Arg(operation)) of
     set_name -> rabbit_nodes:set_cluster_name(Arg(value), User);
     set_journal -> SetGlobal(terraform_cluster_journal, Arg(value));
     set_claims -> SetGlobal(terraform_cluster_claims, Arg(value));
+    set_zones -> SetGlobal(terraform_cluster_zones, Arg(value));
     set_type ->
         OnFailure(fun() -> StartApp(node()) end),
         StopApp(node()),

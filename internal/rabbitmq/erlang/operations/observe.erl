@@ -25,6 +25,7 @@ Served = [
     {coordinator_members, fun() -> RaMembers(rabbit_stream_coordinator) end},
     {journal, fun() -> Global(terraform_cluster_journal) end},
     {owes_queues, fun() -> Global(terraform_cluster_lost_queues) =/= null end},
+    {zones, fun() -> rabbit_json:decode(Global(terraform_cluster_zones)) end},
     {claims, fun() -> rabbit_json:decode(Global(terraform_cluster_claims)) end}],
 %% A stopped Khepri node answers with empty tables instead of an error.
 {Keys, Facts} = lists:unzip(

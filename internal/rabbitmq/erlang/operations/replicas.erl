@@ -1,5 +1,5 @@
 %% Adds or removes one replica of each listed queue, and returns the failures.
-Change = fun(#{<<"queue">> := ID, <<"node">> := NodeName, <<"add">> := Add}) ->
+Change = fun(#{<<"queue">> := ID, <<"node">> := NodeName, <<"add">> := Add, <<"heir">> := Heir}) ->
     {resource, VHost, queue, Name} = Resource = QueueName(ID),
     Node = Atom(NodeName),
     Lookup = fun() ->
@@ -26,7 +26,7 @@ Change = fun(#{<<"queue">> := ID, <<"node">> := NodeName, <<"add">> := Add}) ->
                             end),
                     rabbit_quorum_queue:add_member(VHost, Name, Node, 30000);
                 false ->
-                    Leader =:= {RaName, Node} andalso HandOver(Leader, Voting),
+                    Leader =:= {RaName, Node} andalso (HandOver(Leader, [Atom(Heir)]) orelse HandOver(Leader, Voting)),
                     rabbit_quorum_queue:delete_member(VHost, Name, Node)
             end;
         %% The coordinator ignores this while it still deletes an earlier replica there.
@@ -41,6 +41,7 @@ Change = fun(#{<<"queue">> := ID, <<"node">> := NodeName, <<"add">> := Add}) ->
             Insist(20);
         %% The command refuses a node that is down on 3.10, or no longer a member.
         stream ->
+            Heir =/= <<>> andalso Within(10000, fun() -> MoveWriter(Record, [Atom(Heir)], 1) end),
             case rabbit_stream_coordinator:delete_replica(maps:get(name, amqqueue:get_type_state(Record)), Node) of
                 {ok, Reply, _} -> Reply;
                 Error -> Error
