@@ -92,8 +92,8 @@ func TestNewImageInOtherShapes(t *testing.T) {
 		f.expectReplicas(3, "orders", "events")
 		f.verifyClients()
 	})
-	t.Run("Terragrunt units", func(t *testing.T) {
-		f := newFleet(t, lab.Spec{}, threeHosts...)
+	t.Run("Terragrunt units, from 3.13 to 4.2", func(t *testing.T) {
+		f := newFleet(t, lab.Spec{Version: mnesia}, threeHosts...)
 		f.Env = append(f.Env, "TG_TF_PATH="+f.CLI, "TG_WORKING_DIR="+filepath.Join(f.Dir, "terragrunt"))
 		terragrunt := filepath.Join(lab.Tool(t, "terragrunt", "1.0.6"), "terragrunt")
 		runAll := func(args ...string) {
@@ -102,6 +102,7 @@ func TestNewImageInOtherShapes(t *testing.T) {
 		runAll("apply")
 		f.startClients()
 		before := machineIDs(f.known)
+		f.spec.Version = khepri
 		f.newImage()
 		runAll("plan", "-out="+lab.PlanFile)
 		runAll("apply", lab.PlanFile)

@@ -137,6 +137,10 @@ func (r *run) wait(ctx context.Context, wait plan.Wait) (plan.Outcome, bool) {
 		if wait.Title == plan.Busy {
 			r.waiting.backoff.spread = r.lock.spread()
 		}
+		// Several runs wait for a turn at once, and each look costs the nodes something.
+		if wait.Title == plan.AwaitsTurn {
+			r.waiting.backoff.spread = 2 * time.Second
+		}
 	}
 	if r.waiting.Wait = wait; time.Since(r.waiting.since) >= wait.Patience {
 		return refused(wait.Finding)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"terraform-provider-rabbitmq/internal/broker"
@@ -154,7 +155,7 @@ func (p *planner) awaitTurn() {
 		p.yield(h.Patience, Found(AwaitsTurn, h.Node, "%s keeps its machine, because the new machine of %s has not joined. The other members "+
 			"serve, and nothing is lost. If that machine failed to boot, put it right and apply again. If Terraform did not get to it, apply "+
 			"once with -target on its membership; then give each machine a module call of its own, list this node among the peers of every "+
-			"other, and keep -parallelism above the number of machines. %s", h.Node, turn.Node, abandonTurn))
+			"other, and set -parallelism to the number of machines or more. %s", h.Node, turn.Node, abandonTurn))
 	case len(p.members) == 1:
 		p.refuseAll(Found(CannotSpare, h.Node, "%s is the only member, so no other can serve while its machine is replaced. Add a node first.", h.Node))
 	case len(away) > 0 && !away.Has(h.Node):
@@ -218,4 +219,12 @@ func (p *planner) remainingTurn() *Turn {
 		return nil
 	}
 	return turn
+}
+
+// comesOrGoes reports whether a peer may well be out of reach, because its own membership is at work.
+func (p *planner) comesOrGoes(peer Name) bool {
+	return slices.ContainsFunc(p.sides, func(its side) bool {
+		c := p.world.cluster(its)
+		return len(c.view.Claims) > 0 && !c.members.Has(peer) || c.journal.Turn != nil && c.journal.Turn.Node == peer
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 
@@ -13,6 +14,11 @@ import (
 	"terraform-provider-rabbitmq/internal/plan"
 	"terraform-provider-rabbitmq/internal/sim"
 )
+
+func TestMain(m *testing.M) {
+	sim.Seed(200)
+	os.Exit(m.Run())
+}
 
 type cluster struct {
 	nodes broker.Names
@@ -77,7 +83,6 @@ func (c cluster) loads() map[broker.NodeName]int {
 }
 
 func TestPlacementSpreadsOverZones(t *testing.T) {
-	sim.Seed(200)
 	rapid.Check(t, func(t *rapid.T) {
 		c := drawCluster(t, rapid.IntRange(1, 4).Draw(t, "zones"))
 		shifts := c.place()
@@ -109,7 +114,6 @@ func TestPlacementSpreadsOverZones(t *testing.T) {
 }
 
 func TestPlacementLevelsWithTheFewestShifts(t *testing.T) {
-	sim.Seed(200)
 	rapid.Check(t, func(t *rapid.T) {
 		c := drawCluster(t, 0)
 		total := 0

@@ -39,7 +39,7 @@ func Plan(world World, goal Goal) Outcome {
 
 func (p *planner) plan() {
 	p.checkReach(p.goal.Nodes.Without(p.goal.replacing()...), p.goal.Maintenance)
-	for _, peer := range p.goal.Peers {
+	for _, peer := range p.goal.Peers.Where(func(peer Name) bool { return !p.mode.runs() || !p.comesOrGoes(peer) }) {
 		p.warnOfTrouble(peer)
 	}
 	if job, busy := p.world.job(); busy {

@@ -45,7 +45,7 @@ func (s *session) report(outcome plan.Outcome, locate locator, diags *diag.Diagn
 func (s *session) reportPreview(outcome plan.Outcome, isNew bool, locate locator, diags *diag.Diagnostics) bool {
 	if !s.refreshed.Load() && len(outcome.Refusals) == 0 {
 		outcome.Warnings = slices.DeleteFunc(outcome.Warnings, func(f plan.Finding) bool {
-			return f.Title.IsPassing() || !isNew && !f.Title.IsRecord()
+			return f.Title.IsPassing() || (!isNew || s.handsOver.Load()) && !f.Title.IsRecord()
 		})
 	}
 	return s.report(outcome, locate, diags)

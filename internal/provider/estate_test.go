@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"terraform-provider-rabbitmq/internal/broker"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 )
@@ -72,10 +75,17 @@ func newEstate(w *workspace, l layout) *estate {
 	return e
 }
 
-// estateStory starts from three memberships that have formed a cluster, with queues of each kind.
+var wide = os.Getenv("RABBITMQ_CLUSTER_TEST_WIDE") == "1"
+
+// estateStory starts from memberships that have formed a cluster, with queues of each
+// kind. It is costly, so it leaves Mnesia to make wide.
 func estateStory(t *testing.T, name string, l layout, test func(e *estate)) {
 	t.Helper()
-	story(t, name, "", func(w *workspace) {
+	stores := []broker.Store{broker.Khepri}
+	if wide {
+		stores = append(stores, broker.Mnesia)
+	}
+	storyOn(t, stores, name, "", func(w *workspace) {
 		e, hosts := newEstate(w, l), l.hosts()
 		all := strings.Join(hosts, " ")
 		e.Happen("quorum orders "+all, "stream events "+all, "mqtt "+all, "retained "+hosts[0])

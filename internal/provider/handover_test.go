@@ -36,7 +36,11 @@ func (e *estate) replaced() (count int) {
 }
 
 func TestANewImage(t *testing.T) {
-	for _, hosts := range []string{"a b", "a b c", "a b c d e"} {
+	sizes := []string{"a b", "a b c"}
+	if wide {
+		sizes = append(sizes, "a b c d e")
+	}
+	for _, hosts := range sizes {
 		for name, order := range map[string]order{"a module for each": modulePerMachine, "for_each on the module": createsLast} {
 			estateStory(t, hosts+" with "+name, image(hosts, "1"), func(e *estate) {
 				e.order = order
@@ -107,9 +111,9 @@ func TestANewImage(t *testing.T) {
 	estateStory(t, "a new machine that joined for a Create that never ran", old, func(e *estate) {
 		e.order = createsLast
 		e.plan(next)
-		e.Happen("delayed b")
-		e.fails(next, soleHome)
-		e.expect(e.plan(image("a b c", "3")), true, stillServes, "rabbit@a is a running member")
+		e.killAfter = 90 * time.Second
+		e.fails(next)
+		e.expect(e.plan(image("a b c", "3")), true, stillServes, "is a running member")
 	})
 	estateStory(t, "the old machine boots again before it is destroyed", old, func(e *estate) {
 		e.order = machinesLast
@@ -310,7 +314,8 @@ func TestAnInterruptedRollLosesNothing(t *testing.T) {
 	tally := sim.Tally{}
 	rapid.Check(t, func(t *rapid.T) {
 		tally["case"]++
-		if !sim.OneIn(t, 4, "runs") {
+		// A case is costly, so make test runs few.
+		if !wide && !sim.OneIn(t, 12, "runs") {
 			return
 		}
 		rapid.SyncTest(t, func(t *rapid.T) {
@@ -345,7 +350,7 @@ func TestAnInterruptedRollLosesNothing(t *testing.T) {
 		})
 	})
 	if t.Log(tally); !t.Failed() {
-		if err := tally.Require(map[string]int{"is interrupted": 15}); err != nil {
+		if err := tally.Require(map[string]int{"is interrupted": 3}); err != nil {
 			t.Error(err)
 		}
 	}

@@ -99,6 +99,7 @@ func (r *membershipResource) Delete(ctx context.Context, req resource.DeleteRequ
 		return
 	}
 	if m.Handover != nil {
+		r.handsOver.Store(true)
 		r.predecessors.add(m.Handover, predecessor{goal.ClusterID, everyone.without(state.name())})
 		// The last machine waits for all the others.
 		limit = m.Handover.Timeout * time.Duration(max(1, len(state.Members.Elements())))

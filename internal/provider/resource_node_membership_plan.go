@@ -61,7 +61,7 @@ func (r *membershipResource) planDelete(ctx context.Context, prior membershipMod
 		goal.Leaving, goal.Evacuating, goal.Consent = members.With(own), members.With(own), consenting
 	}
 	// A Delete finds nothing to do for a node that has left, and its machine may hold data all the same.
-	if goal.Claim.InstanceID != "" && !members.Has(own) && m.Handover != nil {
+	if goal.Claim.InstanceID != "" && !members.Has(own) {
 		alone := goal
 		alone.Machines = map[broker.NodeName]plan.Machine{own: {Fate: plan.ToBeReplaced, HasID: true}}
 		if !r.report(fleet.CheckMachines(ctx, alone), inNodes(nil), diags) {

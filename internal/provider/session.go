@@ -50,6 +50,8 @@ type session struct {
 	predecessors predecessors
 	// refreshed means that this process makes a plan, rather than applying one.
 	refreshed atomic.Bool
+	// handsOver means that this process applies a handover, so machines come and go under its plans.
+	handsOver atomic.Bool
 
 	mu    sync.Mutex
 	nodes map[string]converge.Node

@@ -370,7 +370,12 @@ func consent(hosts ...string) object {
 // story runs a test on both stores, with a state that has adopted the cluster of some hosts.
 func story(t *testing.T, name, hosts string, test func(w *workspace)) {
 	t.Helper()
-	for _, store := range []broker.Store{broker.Khepri, broker.Mnesia} {
+	storyOn(t, []broker.Store{broker.Khepri, broker.Mnesia}, name, hosts, test)
+}
+
+func storyOn(t *testing.T, stores []broker.Store, name, hosts string, test func(w *workspace)) {
+	t.Helper()
+	for _, store := range stores {
 		t.Run(name+" on "+string(store), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				w := newWorkspace(t, sim.New(store), "rabbitmq_cluster")
