@@ -162,9 +162,9 @@ func (s scenario) drawGoal(t *rapid.T) plan.Goal {
 		if goal.RestartToken, goal.RecoverFrom, goal.RAM = "", "", nil; len(goal.Peers) > 0 && rapid.Bool().Draw(t, "it leaves") {
 			goal.Nodes, goal.Leaving, goal.Evacuating, goal.Maintenance = nil, own, own, nil
 			if !sim.OneIn(t, 3, "for good") {
-				goal.Handover = &plan.Handover{Node: own[0], Successor: own[0], KeepsVolume: rapid.Bool().Draw(t, "keeps its volume"), Patience: time.Minute}
+				goal.Handover = &plan.Handover{Node: own[0], Successor: own[0], Volume: rapid.SampledFrom([]string{"", "disk"}).Draw(t, "volume"), Patience: time.Minute}
 			}
-			if goal.Handover != nil && goal.Handover.KeepsVolume {
+			if goal.Handover != nil && goal.Handover.Volume != "" {
 				goal.Leaving, goal.Evacuating = nil, nil
 			}
 		}

@@ -20,6 +20,11 @@ type Claim struct {
 	DataSince  *int64
 }
 
+// standInToken starts the claim of a node that was joined for a membership that is yet to be created.
+const standInToken = "after-"
+
+func isStandIn(token string) bool { return strings.HasPrefix(token, standInToken) }
+
 // NewClaimToken names the machine in a token, so that the membership before can tell whether it is its own.
 func NewClaimToken(random, instanceID string) string {
 	return strings.TrimSpace(random + " " + instanceID)
@@ -36,7 +41,7 @@ func (p *planner) checkSuccession() {
 	_, holdersMachine, _ := strings.Cut(holder, " ")
 	now := p.world[claim.Node].DataSince
 	isAnother := now != nil && claim.DataSince != nil && *now != *claim.DataSince
-	if holder != claim.Token && (claim.InstanceID == "" || holdersMachine == "" || holdersMachine == claim.InstanceID || isAnother) {
+	if holder != claim.Token && !isStandIn(holder) && (claim.InstanceID == "" || holdersMachine == "" || holdersMachine == claim.InstanceID || isAnother) {
 		p.warn(Found(Succeeded, claim.Node, "%s stays a member, because a newer rabbitmq_node_membership has joined or adopted it.", claim.Node))
 		p.leavers, p.goal.Handover, p.goal.Claim = p.leavers.Without(claim.Node), nil, nil
 	}
@@ -58,6 +63,9 @@ func (p *planner) checkStray() {
 
 func (p *planner) planClaim() {
 	claim := p.goal.Claim
+	if claim != nil && p.mode == Refresh && isStandIn(p.view.Claims[claim.Node]) {
+		p.schedule(DoAdopt, claim.Node)
+	}
 	if claim == nil || !p.mode.runs() {
 		return
 	}

@@ -7,14 +7,21 @@ import (
 	"terraform-provider-rabbitmq/internal/broker"
 )
 
-// standInAfter leaves a new machine to its own membership, and to whatever still sets it up.
-const standInAfter = 30 * time.Second
+const (
+	// TurnPatience is how long Terraform and a new machine get between one membership's Delete and its Create.
+	TurnPatience = 10 * time.Minute
+	// standInAfter leaves a new machine to its own membership, and to whatever still sets it up.
+	standInAfter = 30 * time.Second
+)
 
 // Handover is the Delete of a membership whose machine Terraform replaces next.
 type Handover struct {
 	// Successor is the node of the new machine, or empty while its name is unknown.
 	Node, Successor Name
-	KeepsVolume     bool
+	// Volume is the ID of the one that the new machine keeps, if it does.
+	Volume string
+	// SpentConsent means that the configuration still has the consent of an earlier apply, which a Create cannot tell.
+	SpentConsent bool
 	// Plain means that the successor joins with no settings of its own, so any run can join it.
 	Plain bool
 	// Patience is how long the turn of another may stand still.
@@ -24,9 +31,10 @@ type Handover struct {
 // Turn lets one machine be away at a time. A Delete takes it, and the Create
 // that follows gives it up once the replicas are back.
 type Turn struct {
-	Node        Name `json:"node"`
-	Successor   Name `json:"successor,omitempty"`
-	KeepsVolume bool `json:"keeps_volume,omitempty"`
+	Node         Name   `json:"node"`
+	Successor    Name   `json:"successor,omitempty"`
+	Volume       string `json:"volume,omitempty"`
+	SpentConsent bool   `json:"spent_consent,omitempty"`
 	// Incarnation and DataSince are the node's when it took the turn.
 	Incarnation string `json:"incarnation,omitempty"`
 	DataSince   *int64 `json:"data_since,omitempty"`
@@ -47,7 +55,7 @@ func (w World) MachineOf(name Name) string {
 	}
 	c := w.cluster(its)
 	if turn := c.journal.Turn; turn != nil && turn.Successor == name {
-		return "after-" + turn.Incarnation + c.view.Claims[name]
+		return standInToken + turn.Incarnation + c.view.Claims[name]
 	}
 	return c.view.Claims[name]
 }
@@ -64,7 +72,7 @@ func (c *cluster) turn() *Turn {
 	if turn == nil || !c.working().Has(turn.Node) {
 		return turn
 	}
-	if c.seen[turn.Node].Incarnation == turn.Incarnation || !turn.KeepsVolume && c.hasOldData(*turn, turn.Node) {
+	if c.seen[turn.Node].Incarnation == turn.Incarnation || turn.Volume == "" && c.hasOldData(*turn, turn.Node) {
 		return nil
 	}
 	return turn
@@ -101,7 +109,10 @@ func (c Claim) follows(turn Turn) bool {
 // endTurn has this run bring the replicas back, and then drop the turn.
 func (p *planner) endTurn(turn Turn) {
 	p.endsTurn, p.goal.Grow = true, true
-	if turn.KeepsVolume && p.goal.Nodes.Has(turn.Node) {
+	if turn.SpentConsent && p.goal.Claim.IsNew {
+		p.goal.Consent = nil
+	}
+	if turn.Volume != "" && p.goal.Nodes.Has(turn.Node) {
 		p.goal.Kept = map[Name]*int64{turn.Node: turn.DataSince}
 		p.goal.Reviving = p.goal.Reviving.With(turn.Node).Without(p.goal.Maintenance...)
 	}
@@ -117,12 +128,15 @@ func (p *planner) canStandIn(turn Turn) bool {
 		return true
 	case !settled:
 		return false
-	case turn.KeepsVolume:
+	case turn.Volume != "":
 		return p.working().Has(turn.Node) && p.hasOldData(turn, turn.Node)
 	case p.hasOldData(turn, turn.Successor) || turn.Successor != turn.Node && p.members.Has(turn.Node):
 		return false
+	// Peer discovery can bring the old machine back, so being a member proves nothing.
+	case p.working().Has(turn.Successor):
+		return turn.Successor != turn.Node || turn.Joinable && node.HasNoCopies
 	}
-	return p.working().Has(turn.Successor) || turn.Joinable && node.HasNoCopies && len(node.Claims) == 0 && node.Host != nil
+	return turn.Joinable && node.HasNoCopies && len(node.Claims) == 0 && node.Host != nil
 }
 
 // standIn does the work of another membership's Create. With for_each on a module,
@@ -136,7 +150,7 @@ func (p *planner) standIn(turn Turn) {
 	own := Names{turn.Successor}
 	p.goal = Goal{
 		Mode: p.mode, Nodes: own, Peers: p.goal.Peers, ClusterID: p.id, MinReplicas: p.goal.MinReplicas, SkipStreamPorts: p.goal.SkipStreamPorts,
-		Claim: &Claim{Node: turn.Successor, Token: "after-" + turn.Incarnation},
+		Claim: &Claim{Node: turn.Successor, Token: standInToken + turn.Incarnation},
 	}
 	p.scope, p.leavers = ScopeOf(own), nil
 	p.endTurn(turn)
@@ -146,6 +160,9 @@ func (p *planner) standIn(turn Turn) {
 // out of service itself goes first, since its handover is the cure.
 func (p *planner) awaitTurn() {
 	h := p.goal.Handover
+	if h == nil {
+		p.awaitSuccessors()
+	}
 	if h == nil || !p.members.Has(h.Node) {
 		return
 	}
@@ -164,6 +181,29 @@ func (p *planner) awaitTurn() {
 	}
 }
 
+// awaitSuccessors keeps a membership from leaving for good in the middle of a replacement.
+// Its heirs may be machines that no membership guards yet, or that are about to go.
+func (p *planner) awaitSuccessors() {
+	if p.goal.Claim == nil || len(p.leavers.Where(p.members.Has)) == 0 {
+		return
+	}
+	unguarded := p.members.Where(func(name Name) bool { return isStandIn(p.view.Claims[name]) })
+	if turn := p.turn(); turn != nil {
+		unguarded = unguarded.With(turn.Node)
+	}
+	if unguarded = unguarded.Without(p.goal.Claim.Node); len(unguarded) == 0 {
+		return
+	}
+	finding := Found(AwaitsTurn, p.goal.Claim.Node, "%s does not leave while %s has no membership, after an apply that began to replace its "+
+		"machine. Finish that apply first. If no membership is coming, clear the global parameters terraform_cluster_journal and "+
+		"terraform_cluster_claims with rabbitmqctl.", p.goal.Claim.Node, unguarded)
+	if p.mode.runs() {
+		p.yield(TurnPatience, finding)
+	} else {
+		p.refuse(finding)
+	}
+}
+
 // planHandover takes the turn. Where the volume stays, it also takes the node out of service.
 func (p *planner) planHandover() {
 	h := p.goal.Handover
@@ -171,10 +211,10 @@ func (p *planner) planHandover() {
 		return
 	}
 	node := p.world[h.Node]
-	if open := p.journal.Turn; open == nil || open.Node != h.Node || open.Successor != h.Successor || open.KeepsVolume != h.KeepsVolume ||
+	if open := p.journal.Turn; open == nil || open.Node != h.Node || open.Successor != h.Successor || open.Volume != h.Volume || open.SpentConsent != h.SpentConsent ||
 		p.up.Has(h.Node) && open.Incarnation != node.Incarnation {
 		p.journal.Turn = &Turn{
-			Node: h.Node, Successor: h.Successor, KeepsVolume: h.KeepsVolume, Incarnation: node.Incarnation,
+			Node: h.Node, Successor: h.Successor, Volume: h.Volume, SpentConsent: h.SpentConsent, Incarnation: node.Incarnation,
 			DataSince: node.DataSince, Joinable: h.Plain && p.up.Has(h.Node),
 		}
 		if !p.up.Has(h.Node) {
@@ -183,7 +223,7 @@ func (p *planner) planHandover() {
 		p.add(Record{p.anchor, p.journal})
 	}
 	switch {
-	case !h.KeepsVolume || !p.up.Has(h.Node):
+	case h.Volume == "" || !p.up.Has(h.Node):
 	case !p.drained(h.Node):
 		p.planOnceSpared(h.Node, true, Drain{Node: h.Node, Briefly: true})
 	case node.Host != nil && node.Host.Controllable && !node.Host.StopDeletes:
@@ -192,7 +232,7 @@ func (p *planner) planHandover() {
 }
 
 func (p *planner) checkHandover() {
-	if h := p.goal.Handover; h != nil && h.KeepsVolume && p.up.Has(h.Node) {
+	if h := p.goal.Handover; h != nil && h.Volume != "" && p.up.Has(h.Node) {
 		p.warnOfRestartLosses(h.Node)
 		if !p.mode.runs() && len(p.unsafeWithout(h.Node, true)) > 0 && !p.goal.Consent.Has(h.Node) {
 			p.refuse(Found(SoleHome, h.Node, "The plan replaces the machine of %s, and its volume does not keep these:%s", h.Node, Bullets(p.unsafeWithout(h.Node, true))))
@@ -204,7 +244,7 @@ func (p *planner) checkHandover() {
 // its volume. A cluster of two has no majority by then.
 func (p *planner) hasStoppedForHandover() bool {
 	h, turn := p.goal.Handover, p.journal.Turn
-	return h != nil && h.KeepsVolume && turn != nil && turn.Node == h.Node && turn.KeepsVolume && p.world.Phase(h.Node) == broker.Down
+	return h != nil && h.Volume != "" && turn != nil && turn.Node == h.Node && turn.Volume != "" && p.world.Phase(h.Node) == broker.Down
 }
 
 // remainingTurn is the turn that stays open when this run ends. Under

@@ -83,9 +83,9 @@ func CheckMachines(world World, goal Goal) (Verdict, Outcome) {
 }
 
 // CheckUnknownNodes stands in for CheckMachines while the keys of nodes are not known.
-func CheckUnknownNodes(refreshed Outcome) Outcome {
-	if status := refreshed.Cluster; status != nil && len(status.Members.Without(broker.NamesOf(status.Claims)...)) == 0 {
-		// Each membership checks its own machine.
+// The memberships of the same plan guard some nodes' machines themselves.
+func CheckUnknownNodes(refreshed Outcome, guarded Names) Outcome {
+	if status := refreshed.Cluster; status != nil && len(status.Members.Without(guarded...)) == 0 {
 		return Outcome{}
 	}
 	return Outcome{Refusals: []Finding{Found(CannotCheck, "", "nodes is not known until the apply, so the plan cannot tell which machines "+

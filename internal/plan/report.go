@@ -18,7 +18,9 @@ type Status struct {
 	Running map[Name]broker.Observation
 	Flags   map[string]broker.Flag
 	Tags    map[string]string
-	Zones   Zones
+	// Turn is that of a handover that has begun, or nil.
+	Turn  *Turn
+	Zones Zones
 	// Turnover is what a goal with Balance has yet to move.
 	Turnover map[Name]Turnover
 	// PendingFlags are stable, disabled, and supported by every member.
@@ -31,7 +33,7 @@ func (c *cluster) status() *Status {
 	status := &Status{
 		ID: c.id, Name: c.view.ClusterName, Store: c.view.Store, Members: c.members,
 		RAM: c.view.RAMNodes.With(), Drained: c.view.Drained.With(), Running: map[Name]broker.Observation{},
-		Claims: c.view.Claims, Zones: c.view.Zones, Flags: c.view.Flags, Tags: c.view.Tags, PendingFlags: c.pendingFlags(),
+		Claims: c.view.Claims, Zones: c.view.Zones, Turn: c.turn(), Flags: c.view.Flags, Tags: c.view.Tags, PendingFlags: c.pendingFlags(),
 	}
 	for _, name := range c.nodes {
 		if name == c.anchor || c.view.Peers[name].Answers() {

@@ -9,7 +9,7 @@ func (p *planner) checkVolumes() {
 		node, before := p.world[name], p.goal.Kept[name]
 		finding := Found(CameBackBlank, name, "%s has a new machine and the same volume_id, but not its data. The cluster still counts "+
 			"on that data, so the node is left as it is. Mount the volume where RabbitMQ keeps its data, and restart the node. If the "+
-			"data is gone, give consent (%s).", name, consentSettings)
+			"data is gone, give consent (%s) that no earlier apply has used.", name, consentSettings)
 		switch {
 		case p.replaced.Has(name), p.up.Has(name) && before != nil && node.DataSince != nil && *node.DataSince != *before:
 			p.refuse(finding)

@@ -20,8 +20,10 @@ type departures struct {
 
 type clusterDepartures struct {
 	deletes map[broker.NodeName]plannedDelete
-	// moving have queues to hand over, and doomed serve now on a machine that no Delete guards.
-	moving, doomed broker.Names
+	// guarded have a membership that sees what becomes of their machine.
+	guarded broker.Names
+	// leaving are taken out by their membership, and doomed serve now on a machine that no Delete guards.
+	leaving, doomed broker.Names
 }
 
 // plannedDelete is a membership that the plan deletes or replaces.
@@ -45,6 +47,15 @@ func (d *departures) with(clusterID string, use func(*clusterDepartures)) cluste
 	return now
 }
 
+func (d *departures) of(clusterID string) clusterDepartures {
+	return d.with(clusterID, func(*clusterDepartures) {})
+}
+
+// leave notes that a membership takes its node out, and returns the conflict if that makes one.
+func (d *departures) leave(clusterID string, name broker.NodeName) plan.Outcome {
+	return d.with(clusterID, func(c *clusterDepartures) { c.leaving = c.leaving.With(name) }).conflict()
+}
+
 // heldWithin is how long a cluster waits for the plan of a membership that has left
 // the configuration, since Terraform makes the two in no order.
 const heldWithin = 15 * time.Second
@@ -54,7 +65,7 @@ func (d *departures) held(ctx context.Context, clusterID string, expected broker
 	ctx, cancel := context.WithTimeout(ctx, heldWithin)
 	defer cancel()
 	for backoff := (converge.Backoff{}); ; {
-		deletes := d.with(clusterID, func(*clusterDepartures) {}).deletes
+		deletes := d.of(clusterID).deletes
 		if len(expected.Without(broker.NamesOf(deletes)...)) == 0 || !backoff.Wait(ctx) {
 			return broker.NamesOf(deletes).Where(func(name broker.NodeName) bool { return deletes[name].hasInstanceID })
 		}
@@ -67,12 +78,12 @@ func (c clusterDepartures) leavingForGood() (all, consenting broker.Names) {
 	return all, all.Where(func(name broker.NodeName) bool { return c.deletes[name].consent })
 }
 
-// conflict refuses to move queues while Terraform may destroy the machine that they move to.
+// conflict refuses to let a node leave while Terraform may destroy the machine that gets its queues, or whose vote it counts on.
 func (c clusterDepartures) conflict() plan.Outcome {
-	if len(c.moving) == 0 || len(c.doomed) == 0 {
+	if len(c.leaving) == 0 || len(c.doomed) == 0 {
 		return plan.Outcome{}
 	}
-	return plan.Outcome{Refusals: []plan.Finding{plan.Found(plan.CannotCheck, "", "The plan moves the queues of %s to other members, and "+
+	return plan.Outcome{Refusals: []plan.Finding{plan.Found(plan.CannotCheck, "", "The plan takes %s out of the cluster, and also "+
 		"removes or replaces %s, whose machine Terraform may destroy at any moment of the apply. Make the two changes in separate applies.",
-		c.moving, c.doomed)}}
+		c.leaving, c.doomed)}}
 }

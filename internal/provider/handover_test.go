@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/plan"
+
 	"pgregory.net/rapid"
 
 	"terraform-provider-rabbitmq/internal/sim"
@@ -56,7 +58,7 @@ func TestANewImage(t *testing.T) {
 		e.plan(next)
 		began := time.Now()
 		e.fails(next, awaitsTurn, "-target")
-		if e.stands("a b c", "1"); time.Since(began) > turnPatience+2*time.Minute {
+		if e.stands("a b c", "1"); time.Since(began) > plan.TurnPatience+2*time.Minute {
 			e.Fatalf("it took %s", time.Since(began))
 		}
 		e.order = modulePerMachine
@@ -87,14 +89,14 @@ func TestANewImage(t *testing.T) {
 	estateStory(t, "a machine that is dead goes first", old, func(e *estate) {
 		e.Happen("gone c")
 		e.expect(e.plan(next), true, soleHome, `"on-c"`)
-		next := next.with("c", object{"membership": object{"allow_data_loss": true}})
+		next := next.with("c", consenting)
 		e.applies(next, "give up data on rabbit@c")
 		e.settles(next, `classic queue "on-c" in vhost "/"`)
 		e.expectReplicas("a b c")
 	})
-	estateStory(t, "consent of an earlier apply", old.with("a b c", object{"membership": object{"allow_data_loss": true}}), func(e *estate) {
+	estateStory(t, "consent of an earlier apply", old.with("a b c", consenting), func(e *estate) {
 		e.Happen("delayed b")
-		e.expect(e.plan(next.with("a b c", object{"membership": object{"allow_data_loss": true}})), true, soleHome, "delayed")
+		e.expect(e.plan(next.with("a b c", consenting)), true, soleHome, "delayed")
 	})
 	estateStory(t, "a new machine that never boots", old, func(e *estate) {
 		e.boot = map[string]string{"a": "gone", "b": "gone", "c": "gone"}
@@ -260,9 +262,9 @@ func TestDeletingMemberships(t *testing.T) {
 	})
 	estateStory(t, "all, with data", old, func(e *estate) {
 		e.expect(e.plan(nil), true, soleHome, `"orders"`, `"on-b"`, "retained")
-		e.applies(old.with("a b", object{"membership": object{"allow_data_loss": true}}))
+		e.applies(old.with("a b", consenting))
 		e.expect(e.plan(nil), true, soleHome, "rabbit@c")
-		e.applies(old.with("a b c", object{"membership": object{"allow_data_loss": true}}))
+		e.applies(old.with("a b c", consenting))
 		e.applies(nil, "Consent gives up data")
 		e.stands("a b c", "")
 	})
@@ -281,15 +283,6 @@ func TestDeletingMemberships(t *testing.T) {
 	estateStory(t, "one that is no longer in the plan holds nothing", old, func(e *estate) {
 		e.refuses(cluster("a b c", object{"c": newImage}), soleHome)
 		e.refuses(cluster("a b", nil), soleHome)
-	})
-	story(t, "beside a machine that no membership guards", "a b c d", func(w *workspace) {
-		e := newWorkspace(w, w.Sim, "rabbitmq_node_membership")
-		w.Happen("alone e")
-		e.applies(membership("e", "a b", nil))
-		w.Happen("classic local e")
-		server, _ := w.process()
-		w.expect(e.planOn(server, nil), false)
-		w.expect(w.planOn(server, cluster("a b c", nil)), true, notChecked, "separate applies")
 	})
 }
 

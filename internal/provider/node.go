@@ -89,7 +89,7 @@ func (n node) replaces(old node) bool {
 }
 
 func (n node) keepsVolume(old node) bool {
-	return !old.VolumeID.IsNull() && n.VolumeID.Equal(old.VolumeID)
+	return old.VolumeID.ValueString() != "" && n.VolumeID.Equal(old.VolumeID)
 }
 
 func (n node) addressIsUnknown() bool {

@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -112,12 +111,6 @@ func TestMemberships(t *testing.T) {
 		if a, b := w.Snapshot("rabbit@a"), w.Snapshot("rabbit@b"); a.Starts != 1 || b.Starts != 1 || len(a.Drained) > 0 {
 			w.Fatalf("a has started %d times and b %d, and %s are drained", a.Starts, b.Starts, a.Drained)
 		}
-	})
-	story(t, "they hold every member of an unknown map", "a b c", func(w *workspace) {
-		for _, host := range strings.Fields("a b c") {
-			newWorkspace(w, w.Sim, "rabbitmq_node_membership").applies(membership(host, "a b c", nil))
-		}
-		w.applies(object{"nodes": unknown{machines("a b c", nil)}})
 	})
 }
 

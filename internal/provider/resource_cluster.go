@@ -120,7 +120,8 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	switch nodes := change.nodes; {
 	case resp.Diagnostics.HasError():
 	case planned.Nodes.IsUnknown() && !req.State.Raw.IsNull():
-		r.report(plan.CheckUnknownNodes(r.fleet(nodes.before, m.Pins).Preview(ctx, prior.goal(nodes.before))), inNodes(nil), &resp.Diagnostics)
+		refreshed := r.fleet(nodes.before, m.Pins).Preview(ctx, prior.goal(nodes.before))
+		r.report(plan.CheckUnknownNodes(refreshed, r.departures.of(prior.ID.ValueString()).guarded), inNodes(nil), &resp.Diagnostics)
 	case change.configured:
 		goal := change.previewing(change.goal, nodes.machines(m, runningIn(prior.Status)))
 		// The Delete of a membership runs before its machine goes, and has made its own plan.

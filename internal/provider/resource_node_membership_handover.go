@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -17,16 +16,14 @@ import (
 	"terraform-provider-rabbitmq/internal/plan"
 )
 
-// turnPatience is how long Terraform and a new machine get between one membership's Delete and its Create.
-const turnPatience = 10 * time.Minute
-
 // handover is what the plan of a replacement tells the Delete, which gets no configuration.
 type handover struct {
-	Successor   broker.NodeName `json:"successor,omitempty"`
-	KeepsVolume bool            `json:"keeps_volume,omitempty"`
-	Plain       bool            `json:"plain,omitempty"`
-	Consent     bool            `json:"consent,omitempty"`
-	Timeout     time.Duration   `json:"timeout"`
+	Successor    broker.NodeName `json:"successor,omitempty"`
+	Volume       string          `json:"volume,omitempty"`
+	Plain        bool            `json:"plain,omitempty"`
+	Consent      bool            `json:"consent,omitempty"`
+	SpentConsent bool            `json:"spent_consent,omitempty"`
+	Timeout      time.Duration   `json:"timeout"`
 	// Peers are the planned ones, since those in state may all be gone by this node's turn.
 	Peers map[broker.NodeName]wayModel `json:"peers,omitempty"`
 }
@@ -49,9 +46,12 @@ func newHandover(ctx context.Context, prior, planned membershipModel, diags *dia
 	timeout, invalid := planned.Timeouts.Delete(ctx, defaultTimeout)
 	diags.Append(invalid...)
 	h := &handover{
-		Successor: planned.name(), KeepsVolume: prior.Name.Equal(planned.Name) && now.keepsVolume(old), Timeout: timeout,
+		Successor: planned.name(), Timeout: timeout, SpentConsent: planned.AllowDataLoss.ValueBool() && prior.AllowDataLoss.ValueBool(),
 		Plain:   !slices.ContainsFunc([]types.Bool{now.Maintenance, now.Retire, now.RAM}, func(set types.Bool) bool { return set.ValueBool() || set.IsUnknown() }),
 		Consent: planned.AllowDataLoss.ValueBool() && !prior.AllowDataLoss.ValueBool(), Peers: map[broker.NodeName]wayModel{},
+	}
+	if prior.Name.Equal(planned.Name) && now.keepsVolume(old) {
+		h.Volume = now.VolumeID.ValueString()
 	}
 	for name, peer := range planned.peers(ctx, diags) {
 		if peer.reachable() && peer.address() != "" {
@@ -76,12 +76,12 @@ func (h *handover) everyone(inState nodeSet, own broker.NodeName) nodeSet {
 func (h *handover) fit(goal plan.Goal) plan.Goal {
 	own := goal.Claim.Node
 	goal.Handover = &plan.Handover{
-		Node: own, Successor: h.Successor, KeepsVolume: h.KeepsVolume, Plain: h.Plain, Patience: min(turnPatience, cmp.Or(h.Timeout, turnPatience)),
+		Node: own, Successor: h.Successor, Volume: h.Volume, SpentConsent: h.SpentConsent, Plain: h.Plain, Patience: min(plan.TurnPatience, h.Timeout),
 	}
 	if goal.Consent = nil; h.Consent {
 		goal.Consent = broker.Names{own}
 	}
-	if h.KeepsVolume {
+	if h.Volume != "" {
 		goal.Leaving, goal.Evacuating = nil, nil
 	}
 	return goal

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -33,6 +32,9 @@ func (r *membershipResource) ModifyPlan(ctx context.Context, req resource.Modify
 		return
 	}
 
+	if !decodeNode(ctx, prior.Node, &resp.Diagnostics).InstanceID.IsNull() && prior.OnDestroy.ValueString() == destroyLeave {
+		r.departures.with(prior.ClusterID.ValueString(), func(c *clusterDepartures) { c.guarded = c.guarded.With(prior.name()) })
+	}
 	m.Handover = nil
 	if !req.Plan.Raw.IsNull() {
 		resp.RequiresReplace = prior.replacedBy(ctx, planned, &resp.Diagnostics)
@@ -68,11 +70,9 @@ func (r *membershipResource) planDelete(ctx context.Context, prior membershipMod
 			return
 		}
 	}
-	outcome := fleet.Preview(ctx, goal)
-	if slices.ContainsFunc(outcome.Warnings, func(f plan.Finding) bool { return f.Title == plan.MovesData }) {
-		r.report(r.departures.with(goal.ClusterID, func(c *clusterDepartures) { c.moving = c.moving.With(own) }).conflict(), inNodes(nil), diags)
+	if !members.Has(own) || r.report(r.departures.leave(goal.ClusterID, own), inNodes(nil), diags) {
+		r.report(fleet.Preview(ctx, goal), inNodes(nil), diags)
 	}
-	r.report(outcome, inNodes(nil), diags)
 }
 
 func (r *membershipResource) planChange(ctx context.Context, prior, planned membershipModel, m memory, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
@@ -97,6 +97,9 @@ func (r *membershipResource) planChange(ctx context.Context, prior, planned memb
 		planned.Running, planned.Members = types.BoolUnknown(), types.ListUnknown(types.StringType)
 	}
 	resp.Diagnostics.Append(resp.Plan.Set(ctx, planned)...)
+	if !creates && (change.has(plan.DoRetire) || change.nodes.after[planned.name()].Retire.IsUnknown()) {
+		r.report(r.departures.leave(prior.ClusterID.ValueString(), prior.name()), inNodes(nil), &resp.Diagnostics)
+	}
 	if !change.configured || m.Handover != nil || planned.Peers.IsUnknown() && len(change.nodes.replaced) == 0 {
 		return
 	}
@@ -106,7 +109,7 @@ func (r *membershipResource) planChange(ctx context.Context, prior, planned memb
 	}
 	goal, before := change.previewing(change.goal, change.nodes.machines(m, ranAtRefresh)), prior.everyone(ctx, &resp.Diagnostics)
 	goal.ClusterID, goal.Claim = cmp.Or(goal.ClusterID, prior.ClusterID.ValueString()), change.claim(planned.name(), drift)
-	if creates && change.nodes.after[planned.name()].InstanceID.IsUnknown() {
+	if own := change.nodes.after[planned.name()]; creates && (own.InstanceID.IsUnknown() || own.VolumeID.IsUnknown()) {
 		r.planNewMachine(ctx, goal, change.everyone, planned.locate, &resp.Diagnostics)
 		return
 	}
@@ -117,12 +120,20 @@ func (r *membershipResource) planChange(ctx context.Context, prior, planned memb
 // of its name is on one that a failed apply left with no membership, and that may go first.
 func (r *membershipResource) planNewMachine(ctx context.Context, goal plan.Goal, everyone nodeSet, locate locator, diags *diag.Diagnostics) {
 	own := goal.Claim.Node
-	outcome := r.fleet(everyone.without(own), nil).Preview(ctx, goal)
-	if status := outcome.Cluster; status != nil && status.Running[own].Phase == broker.Running && !status.Drained.Has(own) &&
-		!r.departures.held(ctx, status.ID, broker.Names{own}).Has(own) {
-		outcome.Refusals = append(outcome.Refusals, plan.Found(plan.StillServes, own, "%s is a running member, and the plan makes a new "+
+	fleet := r.fleet(everyone.without(own), nil)
+	outcome := fleet.Preview(ctx, goal)
+	status := outcome.Cluster
+	if !r.reportPreview(outcome, true, locate, diags) || status == nil || !status.Members.Has(own) {
+		return
+	}
+	switch turn := status.Turn; {
+	case turn != nil && turn.Node == own && turn.Volume != "" && turn.Volume == everyone[own].VolumeID.ValueString():
+	case status.Running[own].Phase != broker.Running || status.Drained.Has(own):
+		goal.ClusterID, goal.Machines = status.ID, map[broker.NodeName]plan.Machine{own: {Fate: plan.ToBeReplaced, HasID: true}}
+		r.reportPreview(fleet.CheckMachines(ctx, goal), true, locate, diags)
+	case !r.departures.held(ctx, status.ID, broker.Names{own}).Has(own):
+		diags.AddAttributeError(locate(own), string(plan.StillServes), fmt.Sprintf("%s is a running member, and the plan makes a new "+
 			"machine for it before any membership guards the one that it runs on. Apply first with that machine as it is (untainted, and "+
 			"with its present image), so that this membership adopts it.", own))
 	}
-	r.reportPreview(outcome, true, locate, diags)
 }

@@ -103,6 +103,13 @@ func (s *Sim) befall(event string, of name, args Args) {
 		m.stop()
 		m.gone = false
 		s.start(of)
+	case "discovered":
+		// A node that was removed restarts, and peer discovery joins it again.
+		db := s.machines[broker.NamesOf(s.machines).Where(func(other name) bool { return s.machines[other].booted })[0]].db
+		m.stop()
+		s.giveData(of, db)
+		db.members = db.members.With(of)
+		s.start(of)
 	case "full":
 		m.room = 0
 	case "absorbed":

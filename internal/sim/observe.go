@@ -62,7 +62,7 @@ func (n *node) observe(m *machine) broker.Observation {
 	if !m.vm {
 		return seen
 	}
-	seen.Store, seen.LiveCookie, seen.Incarnation = n.store, m.live, fmt.Sprint(m.starts, m.started.UnixNano())
+	seen.Store, seen.LiveCookie, seen.Incarnation = n.store, m.live, fmt.Sprintf("%d-%d", m.starts, m.started.UnixNano())
 	seen.Uptime, seen.HasNoCopies = int64(time.Since(m.started).Seconds()), !m.hasCopy
 	seen.Job, seen.Lock, seen.Version, seen.Flags, seen.Peers = m.currentJob(), m.currentLock(), m.version, maps.Clone(m.flags), map[name]broker.Phase{}
 	for _, other := range seen.Members.Without(n.name) {
