@@ -155,7 +155,7 @@ func crash(nodes ...*lab.Node) {
 func TestRetainedMessagesAreHandedOver(t *testing.T) {
 	needs(t, "WIDE")
 	for _, versions := range []struct{ leaver, store, heirs string }{
-		{"3.12.13", "dets", mnesia}, {khepri, "dets", "4.3"},
+		{"3.10.8", "ets", "3.10.8"}, {"3.12.13", "dets", mnesia}, {khepri, "dets", "4.3"},
 	} {
 		t.Run(versions.leaver+" to "+versions.heirs, func(t *testing.T) {
 			s, a, b, c := mqttCluster(t, mqttSpec(versions.heirs, "dets"), mqttSpec(versions.heirs, "ets"), mqttSpec(versions.leaver, versions.store))
@@ -172,7 +172,10 @@ func TestRetainedMessagesAreHandedOver(t *testing.T) {
 
 			s.scene("every heir gets them, keeps its own, and still has them after a crash")
 			s.expectHandOver(c, a, b)
-			crash(a, b)
+			// On 3.10, two nodes that boot together wait 100 s for MQTT's own Raft group.
+			if versions.heirs != "3.10.8" {
+				crash(a, b)
+			}
 			for _, heir := range []*lab.Node{a, b} {
 				if held := asJSON(s.inventoryOf(heir, broker.InventoryScope{}).Local); !strings.Contains(held, "521 retained MQTT messages") {
 					t.Fatalf("%s holds %s, want 521 messages", heir.Name, held)
@@ -189,6 +192,9 @@ func TestRetainedMessagesAreHandedOver(t *testing.T) {
 			s.expectRetained(a, "guest", map[string]string{"room/1": "first"})
 			connectMQTT(t, b, "guest", false).retain("room/0", "", "")
 			s.expectHandOver(b, a)
+			a.Stop()
+			a.Boot()
+			a.AwaitBoot()
 			s.expectRetained(a, "guest", map[string]string{"room/0": "own", "room/1": "later on b", "room/2": "later on a", "room/3": "first"})
 		})
 	}

@@ -75,6 +75,23 @@ LeaveCoordinator = fun() ->
     end
 end,
 
+%% On 3.10, the marks of maintenance are in a table on the first node alone, which
+%% forget would delete. No member could then be marked until one restarts.
+KeepMaintenanceTable = fun() ->
+    Store() =:= mnesia andalso Known(fun() -> mnesia:table_info(rabbit_node_maintenance_states, ram_copies) end) =:= [Leaver] andalso
+        [mnesia:add_table_copy(rabbit_node_maintenance_states, Member, ram_copies) || Member <- Connected(Members()) -- [Leaver]]
+end,
+%% Before 3.12, MQTT tracks client IDs in a Raft group, which forget leaves as it is.
+%% Without its majority, a member that restarts takes no MQTT client.
+LeaveClientTracking = fun() ->
+    is_pid(whereis(mqtt_node)) andalso Eventually(5000, fun() ->
+        not lists:member(Leaver, RaMembers(mqtt_node)) orelse begin
+            HandOverGroup(mqtt_node, Leaver, [node()]),
+            element(1, ra:remove_member({mqtt_node, node()}, {mqtt_node, Leaver})) =:= ok
+        end
+    end)
+end,
+
 Ours andalso CheckSetAside(Leaver, Purpose),
 StillSuspended = case Phase of
     ready ->
@@ -95,6 +112,8 @@ end,
 GivenUp = [Record || Arg(consent), Record <- DurableAlone()],
 NoteLost(GivenUp),
 LeaveCoordinator(),
+KeepMaintenanceTable(),
+LeaveClientTracking(),
 Phase =:= ready andalso begin
     %% Without a leader that stays, a cluster of two stalls until an election times out.
     Store() =:= khepri andalso HandOverGroup(rabbitmq_metadata, Leaver, [node()]),
