@@ -232,18 +232,28 @@ func TestAHandoverOfMQTT5(t *testing.T) {
 	s.expectNoHandOver("the store of retained MQTT messages on rabbit@a failed", c, a, b)
 	a.Eval(draft + "ok = file:del_dir(Draft)")
 
-	s.scene("the second try brings what was published since, and a will")
+	s.scene("retiring brings what was published since, a session, and the wills of the clients that it closes")
 	onC = connectMQTT(t, c, "guest", true)
 	onC.retain("typed", "second", contentType)
-	onC.retain("brief", "soon gone", expiresIn(12))
+	onC.retain("brief", "soon gone", expiresIn(20))
 	dialWire(t, c, 1883).ask(mqttPacket(0x10, mqttString("MQTT")+"\x04\xe6\x00\x00"+mqttString("device")+
 		mqttString("status")+mqttString("offline")+mqttString("guest")+mqttString("guest")), "\x20\x02\x00\x00")
-	s.expectHandOver(c, a, b)
+	const lastsLong, willDelay = "\x11\x00\x00\x02\x58", "\x18\x00\x00\x00\x0a"
+	dialWire(t, c, 1883).ask(mqttPacket(0x10, mqttString("MQTT")+"\x05\xce\x00\x00"+onC.properties(lastsLong)+mqttString("patient")+
+		onC.properties(willDelay)+mqttString("news")+mqttString("lost contact")+mqttString("guest")+mqttString("guest")), "\x20")
+	_ = dialMQTT(t, c, false).subscribeMQTT(1).Close()
+	onC.ask(mqttPacket(0x32, mqttString("news")+"\x00\x01\x00headline"), "\x40")
+	s.extra["c"] = []string{"retire = true"}
+	s.declare([]*lab.Node{a, b, c}, `seed_node = "rabbit@a"`, "allow_majority_change = true")
+	s.Apply()
+	equal(t, "the members", asJSON(membersOf(a)), `["rabbit@a","rabbit@b"]`)
 	s.expectLocal(a, broker.LocalData{Label: `5 retained MQTT messages in vhost "/"`})
 	s.expectRetained(a, "guest", map[string]string{"newer/on/a": "newer", "newer/on/c": "newer", "brief": "soon gone", "status": "offline"})
 	onA = connectMQTT(t, a, "guest", true)
 	equal(t, "the message with a content type", onA.retained("typed"), onA.properties(contentType)+"second")
 	s.eventually("the brief message expires", func() bool { return onA.retained("brief") == "" })
+	s.eventually("the session has its message and the will", func() bool { return a.Count("mqtt-subscription-sensorqos1") == 2 })
+	dialWire(t, a, 1883).ask(mqttPacket(0x10, mqttString("MQTT")+"\x04\xc0\x00\x00"+mqttString("sensor")+mqttString("guest")+mqttString("guest")), "lost contact")
 	left := binary.BigEndian.Uint32([]byte(onA.retained("newer/on/c")[2:]))
 	if want := 600 - time.Since(published).Seconds(); float64(left) < want-2 || float64(left) > want+2 {
 		t.Fatalf("the message expires in %d s, want %.0f s", left, want)
