@@ -106,7 +106,7 @@ func (f *Follower) Verify() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		if i := slices.IndexFunc(confirmed, func(number int) bool { return !f.seen[number] }); i >= 0 {
-			return fmt.Errorf("%s lost the confirmed message %d, the %dth of %d (%v)", f.feed.queue, confirmed[i], i+1, len(confirmed), f.lastError)
+			return errors.Join(fmt.Errorf("%s lost the confirmed message %d, and %d were confirmed", f.feed.queue, confirmed[i], len(confirmed)), f.lastError)
 		}
 		return nil
 	}))

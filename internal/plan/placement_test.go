@@ -36,7 +36,7 @@ func drawCluster(t *rapid.T, zones int) cluster {
 	}
 	used := c.nodes[:rapid.IntRange(1, len(c.nodes)).Draw(t, "nodes in use")]
 	for range rapid.IntRange(0, 30).Draw(t, "queues") {
-		on := broker.Names(rapid.Permutation(used).Draw(t, "hosts"))[:rapid.IntRange(1, min(5, len(used))).Draw(t, "replicas")]
+		on := rapid.Permutation(used).Draw(t, "hosts")[:rapid.IntRange(1, min(5, len(used))).Draw(t, "replicas")]
 		c.sets = append(c.sets, plan.ReplicaSet{Nodes: on.With(), Size: rapid.SampledFrom([]int{0, 3, 5}).Draw(t, "size")})
 	}
 	return c
