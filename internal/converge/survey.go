@@ -50,7 +50,7 @@ func (f Fleet) survey(ctx context.Context, hints ...broker.Cookie) survey {
 	for name, seen := range f.observeAll(ctx) {
 		s.world[name], s.access[name] = plan.Node{Observation: seen}, f.Nodes[name]
 	}
-	for _, name := range broker.NamesOf(s.world).Where(func(name Name) bool { return f.Renew != nil && s.world[name].Problem != nil }) {
+	for _, name := range broker.NamesOf(s.world).Where(func(name Name) bool { return f.Renew != nil && s.world.Phase(name) == broker.Unreachable }) {
 		if renewed := f.Renew(name, s.world); renewed != nil {
 			f.Nodes[name] = renewed
 			s.world[name], s.access[name] = plan.Node{Observation: observe(ctx, renewed)}, renewed

@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"maps"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
@@ -52,13 +53,36 @@ func (s *session) preview(ctx context.Context, goal plan.Goal, before, after nod
 				old[name] = n
 			}
 		}
-		checked := fleet(old).CheckMachines(ctx, goal)
+		looking := fleet(old)
+		if goal.Claim == nil {
+			looking.Renew = successors(ctx, goal, s.fleet(after, pinned))
+		}
+		checked := looking.CheckMachines(ctx, goal)
 		all := s.departures.with(goal.ClusterID, func(c *clusterDepartures) { c.doomed = c.doomed.With(checked.Doomed...) })
 		if !s.reportPreview(checked, isNew, locate, diags) || len(checked.Doomed) > 0 && !s.report(all.conflict(), locate, diags) {
 			return
 		}
 	}
 	s.reportPreview(fleet(after).Preview(ctx, goal), isNew, locate, diags)
+}
+
+// successors leads to a member that runs on its new machine, once the old way leads nowhere.
+// After a handover of every machine, there is no other way to the cluster.
+func successors(ctx context.Context, goal plan.Goal, planned converge.Fleet) func(broker.NodeName, plan.World) converge.Node {
+	return func(name broker.NodeName, _ plan.World) converge.Node {
+		machine, node := goal.Machines[name], planned.Nodes[name]
+		if machine.Fate != plan.Replaced || node == nil {
+			return nil
+		}
+		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+		defer cancel()
+		if seen := node.Observe(ctx); seen.Phase != broker.Running || seen.ClusterID != goal.ClusterID {
+			return nil
+		}
+		machine.Moved = false
+		goal.Machines[name] = machine
+		return node
+	}
 }
 
 // kept returns what each node on its old volume has to come back with.

@@ -118,6 +118,19 @@ func TestReplacingAMachine(t *testing.T) {
 		w.applies(replaced)
 		w.refuses(cluster("a b c", object{"c": object{"instance_id": "3"}}), soleHome)
 	})
+	story(t, "every machine is new already, at another address", "a b c", func(w *workspace) {
+		changes := object{}
+		for _, host := range strings.Fields("a b c") {
+			changes[host] = object{"instance_id": "2", "exec": object{"command": []string{"new-" + host}}}
+			w.lostAddresses = append(w.lostAddresses, host)
+		}
+		w.refuses(cluster("a b c", changes), noMajority)
+		for _, host := range strings.Fields("a b c") {
+			w.Happen("destroyed "+host, "absorbed "+host, "started "+host)
+		}
+		w.applies(cluster("a b c", changes))
+		w.settles(cluster("a b c", changes))
+	})
 	story(t, "new data under an unchanged ID is no replacement of that ID", "a b c", func(w *workspace) {
 		w.Happen("destroyed c", "absorbed c")
 		w.applies(cluster("a b c", nil))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -108,6 +109,8 @@ type workspace struct {
 	resource string
 	state    tftypes.Value
 	private  []byte
+	// lostAddresses lead nowhere. Any other leads to the node that it is given for.
+	lostAddresses []string
 }
 
 var (
@@ -127,7 +130,10 @@ func newWorkspace(t failer, s *sim.Sim, resource string) *workspace {
 // a new session, so one server stands for all, and builds its schemas only once.
 func (w *workspace) process() (tfprotov6.ProviderServer, *sim.Client) {
 	client := w.Client()
-	testProvider.connect = func(name broker.NodeName, _ transport.Runner, _ rabbitmq.Install) converge.Node {
+	testProvider.connect = func(name broker.NodeName, runner transport.Runner, _ rabbitmq.Install) converge.Node {
+		if slices.ContainsFunc(w.lostAddresses, func(lost string) bool { return reflect.DeepEqual(runner, transport.Exec([]string{lost})) }) {
+			return client.Node("rabbit@nowhere")
+		}
 		return client.Node(name)
 	}
 	must(testServer.ConfigureProvider(context.Background(), &tfprotov6.ConfigureProviderRequest{Config: encode(toValue(schemas().Provider.ValueType(), object{}, true))}))
