@@ -74,7 +74,7 @@ testacc:
 	$(ACCEPTANCE) $(TESTARGS)
 
 wide:
-	RABBITMQ_CLUSTER_TEST_WIDE=1 TF_ACC=1 go test -v -p 1 -timeout 3h ./... $(TESTARGS)
+	RABBITMQ_CLUSTER_TEST_WIDE=1 TF_ACC=1 go test -v -p 1 -timeout 4h ./... $(TESTARGS)
 
 matrix:
 	RABBITMQ_CLUSTER_TEST_MATRIX=1 $(ACCEPTANCE) -run TestMatrix $(TESTARGS)

@@ -63,6 +63,7 @@ func TestChecksBeforeAJoin(t *testing.T) {
 
 // Neither kind of distribution takes erl_call, so this is also the test of the other carrier.
 func TestIPv6WithLongNames(t *testing.T) {
+	needs(t, "WIDE")
 	s := newStory(t, lab.WithIPv6())
 	s.joinAndLeave(s.start(lab.Spec{IPv6Distribution: true}, "a.mq.test", "b.mq.test"))
 }

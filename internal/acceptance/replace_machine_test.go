@@ -148,6 +148,7 @@ func TestMachinesThatCannotBeSpared(t *testing.T) {
 }
 
 func TestNewImageOneMachineAtATime(t *testing.T) {
+	needs(t, "WIDE")
 	share := episodes(t, lab.Spec{Version: khepri})
 	run := func(name string, test func(*estate)) {
 		share(name, func(e *estate) {

@@ -110,19 +110,10 @@ func (p *planner) rebalancing() Step {
 		return Rebalance{p.anchor}
 	}
 	groups, leading := slices.Clone(p.replicated()), p.leaders()
-	for changed := true; changed; {
-		changed = false
-		for i, g := range groups {
-			if !g.serving.Has(g.leader) {
-				continue
-			}
-			// The leader stays unless another replica is better without it.
-			leading.add(g.leader, -1)
-			groups[i].leader = slices.MinFunc(append(Names{g.leader}, g.serving...), leading.compare)
-			leading.add(groups[i].leader, 1)
-			changed = changed || groups[i].leader != g.leader
-		}
-	}
+	// A queue has one replica in a zone, so no single move between level zones can level
+	// the nodes of one. The nodes therefore come first, and the zones have the last word.
+	spreadLeaders(groups, leading, func(a, b Name) int { return leading.byNode[a] - leading.byNode[b] })
+	spreadLeaders(groups, leading, leading.compare)
 	step := MoveLeaders{Through: p.anchor}
 	for i, g := range p.replicated() {
 		if groups[i].leader != g.leader {
@@ -130,4 +121,20 @@ func (p *planner) rebalancing() Step {
 		}
 	}
 	return step
+}
+
+// spreadLeaders changes the groups' leaders until none has a better replica to go to.
+func spreadLeaders(groups []group, leading tally, compare func(a, b Name) int) {
+	for changed := true; changed; {
+		changed = false
+		for i, g := range groups {
+			if !g.serving.Has(g.leader) {
+				continue
+			}
+			leading.add(g.leader, -1)
+			groups[i].leader = slices.MinFunc(append(Names{g.leader}, g.serving...), compare)
+			leading.add(groups[i].leader, 1)
+			changed = changed || groups[i].leader != g.leader
+		}
+	}
 }
