@@ -55,6 +55,7 @@ func TestZones(t *testing.T) {
 	needs(t, "WIDE")
 	z := zoned{newStory(t)}
 	nodes := z.start(lab.Spec{Config: `quorum_queue.continuous_membership_reconciliation.enabled = true
+quorum_queue.continuous_membership_reconciliation.interval = 3000
 quorum_queue.continuous_membership_reconciliation.trigger_interval = 1000`}, "a1", "a2", "b1", "b2", "c1", "c2")
 	z.copyExamples("zones/*.tf")
 	z.place("keep", nodes[:3])
@@ -105,7 +106,10 @@ quorum_queue.continuous_membership_reconciliation.trigger_interval = 1000`}, "a1
 	z.Apply()
 	z.expect(z.TryApply("-invoke=action.rabbitmq_rebalance.all"), 0, "replicas to place")
 	z.expectBalanced()
-	traffic.Verify(nodes[5])
+	// A stream is read through a node that has a replica, which a follower looks for.
+	for queue, kind := range map[string]lab.Kind{"quorum8": lab.Quorum, "quorum9": lab.Quorum, "stream10": lab.Stream, "stream11": lab.Stream} {
+		traffic.Follow(nodes, queue, kind).Verify()
+	}
 
 	for lost := range slices.Chunk(nodes, 2) {
 		z.scene("the zone " + lost[0].Host[:1] + " is killed")
