@@ -107,9 +107,9 @@ func startCluster(t *testing.T, r release) cluster {
 var (
 	both       = []string{"rabbit@mq1", "rabbit@mq2"}
 	wantQueues = []Queue{
-		{VHost: "/", Name: "c-quorum", Type: Quorum, Members: both, Online: both},
-		{VHost: "/", Name: "d-single", Type: Quorum, Members: both[:1], Online: both[:1], RequestedReplicas: new(1)},
-		{VHost: "/", Name: "e-stream", Type: Stream, Members: both, Online: both, RequestedReplicas: new(2)},
+		{VHost: "/", Name: "c-quorum", Type: Quorum, Node: both[0], Members: both, Online: both},
+		{VHost: "/", Name: "d-single", Type: Quorum, Node: both[0], Members: both[:1], Online: both[:1], RequestedReplicas: new(1)},
+		{VHost: "/", Name: "e-stream", Type: Stream, Node: both[0], Members: both, Online: both, RequestedReplicas: new(2)},
 	}
 )
 
@@ -270,7 +270,7 @@ func (c cluster) testStoppedNode(t *testing.T) {
 	got := awaitSnapshot(t, c.config, func(s Snapshot) bool { return !s.Nodes[0].Running })
 	wantEqual(t, "stopped node", got.Nodes[0], Node{Name: both[0], Type: Disc, BeingDrained: new(false)})
 	wantEqual(t, "queue without its only replica", got.Queues[1], Queue{
-		VHost: "/", Name: "d-single", Type: Quorum, Members: both[:1], Online: []string{}, RequestedReplicas: new(1),
+		VHost: "/", Name: "d-single", Type: Quorum, Node: both[0], Members: both[:1], Online: []string{}, RequestedReplicas: new(1),
 	})
 	if health := c.health(t); health[0].Err == nil || health[1].Err != nil {
 		t.Errorf("got %+v", health)

@@ -19,7 +19,7 @@ func TestAccOldReleases(t *testing.T) {
 				return s.Nodes[0].CPUCores != nil && len(s.Queues) == 1 && s.Queues[0].Members != nil
 			})
 			alone := []string{node.Name}
-			wantEqual(t, "queue", got.Queues[0], Queue{VHost: "/", Name: "orders", Type: QueueType(kind), Members: alone, Online: alone})
+			wantEqual(t, "queue", got.Queues[0], Queue{VHost: "/", Name: "orders", Type: QueueType(kind), Node: node.Name, Members: alone, Online: alone})
 			wantEqual(t, "version", got.Nodes[0].RabbitMQVersion, &version)
 			wantEqual(t, "being drained", got.Nodes[0].BeingDrained, nil)
 			wantEqual(t, "store", got.MetadataStore, new(Mnesia))

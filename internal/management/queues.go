@@ -56,6 +56,7 @@ type queueReply struct {
 	Name      string                  `json:"name"`
 	Type      string                  `json:"type"`
 	Node      string                  `json:"node"`
+	Leader    string                  `json:"leader"` // RabbitMQ 3.8 gives no node.
 	Members   []string                `json:"members"`
 	Online    []string                `json:"online"`
 	Arguments object[json.RawMessage] `json:"arguments"`
@@ -72,7 +73,7 @@ func (e endpoint) queues(ctx context.Context, overview overviewReply) ([]Queue, 
 
 func (e endpoint) listQueues(ctx context.Context, disableStats bool) ([]Queue, error) {
 	query := url.Values{
-		"columns":       {"vhost,name,type,node,members,online,arguments"},
+		"columns":       {"vhost,name,type,node,leader,members,online,arguments"},
 		"disable_stats": {strconv.FormatBool(disableStats)},
 		"page_size":     {strconv.Itoa(e.client.pageSize)},
 	}
@@ -105,7 +106,7 @@ func (e endpoint) listQueues(ctx context.Context, disableStats bool) ([]Queue, e
 func (r queueReply) queue(queueType QueueType) Queue {
 	slices.Sort(r.Members)
 	slices.Sort(r.Online)
-	queue := Queue{VHost: r.VHost, Name: r.Name, Type: queueType, Node: r.Node, Members: r.Members, Online: r.Online}
+	queue := Queue{VHost: r.VHost, Name: r.Name, Type: queueType, Node: cmp.Or(r.Node, r.Leader), Members: r.Members, Online: r.Online}
 	if count, err := strconv.Atoi(string(r.Arguments[replicaArguments[queueType]])); err == nil && count > 0 {
 		queue.RequestedReplicas = &count
 	}

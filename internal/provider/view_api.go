@@ -103,7 +103,11 @@ func (v *view) addQueue(queue management.Queue) {
 	}
 	health := plan.QueueHealth{
 		Queue:   broker.Queue{ID: broker.NewQueueID(queue.VHost, queue.Name), Kind: broker.QueueKind(queue.Type)},
-		Members: names(queue.Members), Online: names(queue.Online), Leader: broker.NodeName(queue.Node),
+		Members: names(queue.Members), Online: names(queue.Online),
+	}
+	// The API goes on naming a leader that is down.
+	if slices.Contains(queue.Online, queue.Node) {
+		health.Leader = broker.NodeName(queue.Node)
 	}
 	if queue.RequestedReplicas != nil {
 		health.Queue.Asked = *queue.RequestedReplicas
