@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
 // resourcesIn returns each resource of a state file, with its private state.
@@ -27,6 +28,12 @@ func resourcesIn(t *testing.T, dir string) any {
 	return state.Resources
 }
 
+// isAdded reports whether an attribute is newer than the first release, and has the value that changes nothing.
+func isAdded(name string, value any) bool {
+	neutral, added := map[string]any{"retire": nil, "volume_id": nil, "zone": nil, "placement": "keep"}[name]
+	return added && value == neutral
+}
+
 // The nodes are long gone, so a refresh has only the state to go by.
 func TestStateOfEarlierReleasesOpens(t *testing.T) {
 	for _, release := range must(os.ReadDir("testdata/state")) {
@@ -38,7 +45,7 @@ func TestStateOfEarlierReleasesOpens(t *testing.T) {
 			s.writeFile("provider.tf", `provider "rabbitmq" { docker = { host = "unix://${abspath(path.root)}/no.sock" } }`)
 			s.quiet("Node cannot be reached")
 			s.Apply("-refresh-only")
-			if diff := cmp.Diff(resourcesIn(t, dir), resourcesIn(t, s.Dir)); diff != "" {
+			if diff := cmp.Diff(resourcesIn(t, dir), resourcesIn(t, s.Dir), cmpopts.IgnoreMapEntries(isAdded)); diff != "" {
 				t.Errorf("-released +refreshed:\n%s", diff)
 			}
 		})
