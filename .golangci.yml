@@ -36,6 +36,10 @@ linters:
           list-mode: strict
           files: ["**/internal/converge/*.go", "!$test"]
           allow: [$gostd, terraform-provider-rabbitmq/internal/broker, terraform-provider-rabbitmq/internal/plan]
+        migration:
+          list-mode: strict
+          files: ["**/internal/migration/*.go", "!$test"]
+          allow: [$gostd, terraform-provider-rabbitmq/internal/broker, terraform-provider-rabbitmq/internal/plan, terraform-provider-rabbitmq/internal/converge]
         product:
           files: ["!$test", "!**/internal/lab/**"]
           deny:

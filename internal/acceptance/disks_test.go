@@ -79,7 +79,7 @@ func hasLiveRaftData(node *lab.Node, dir, queue string) bool {
 
 func (s *story) expectCopies(node *lab.Node, applied lab.Output, count int) []string {
 	s.Helper()
-	copies := slices.Compact(asidePath.FindAllString(applied.Text, -1))
+	copies := slices.Compact(copiesNamedBy(applied))
 	if len(copies) != count {
 		s.Fatalf("the apply reports the copies %v, want %d:\n%s", copies, count, applied.Raw)
 	}
@@ -134,7 +134,7 @@ func TestSettingAsideTheDataOfANodeThatIsDown(t *testing.T) {
 
 	s.declare([]*lab.Node{a, b}, `seed_node = "rabbit@a"`, consent(b))
 	applied := s.converge()
-	if copies := asidePath.FindAllString(applied.Text, -1); len(copies) < 4 {
+	if copies := copiesNamedBy(applied); len(copies) < 4 {
 		t.Fatalf("the apply reports the copies %v:\n%s", copies, applied.Raw)
 	}
 	equal(t, "whether the old queue's data is live", hasLiveRaftData(b, spareDisk+"1", "old"), false)
@@ -145,5 +145,5 @@ func TestSettingAsideTheDataOfANodeThatIsDown(t *testing.T) {
 		t.Fatal(err)
 	}
 	equal(t, "whether the cluster is on Khepri", b.Eval("rabbit_khepri:is_enabled()"), "true")
-	b.Shell("ls -d " + strings.Join(asidePath.FindAllString(applied.Text, -1), " "))
+	b.Shell("ls -d " + strings.Join(copiesNamedBy(applied), " "))
 }

@@ -18,7 +18,12 @@ func TestFormGrowAndShrink(t *testing.T) {
 	})
 }
 
-var asidePath = regexp.MustCompile(`/\S+\.aside-\S+Z`)
+var copyNote, asidePath = regexp.MustCompile(`is now at .*? on its machine`), regexp.MustCompile(`/\S+\.aside-\S+Z`)
+
+// copiesNamedBy returns where an apply says that it has moved data aside to.
+func copiesNamedBy(applied lab.Output) []string {
+	return asidePath.FindAllString(strings.Join(copyNote.FindAllString(applied.Text, -1), " "), -1)
+}
 
 func formGrowAndShrink(t *testing.T, spec lab.Spec) {
 	s := newStory(t)
@@ -60,7 +65,7 @@ func formGrowAndShrink(t *testing.T, spec lab.Spec) {
 	s.scene("with consent, one apply joins one node and forgets another")
 	s.declare([]*lab.Node{a, c, d}, consent(b, d), "allow_majority_change = true")
 	applied := s.converge("join rabbit@d", "forget rabbit@b", "give up data on rabbit@b", "give up data on rabbit@d")
-	copies := asidePath.FindAllString(applied.Text, -1)
+	copies := copiesNamedBy(applied)
 	equal(t, "the number of copies", len(copies), 2)
 	for _, path := range copies {
 		holder := map[bool]*lab.Node{true: b, false: d}[strings.Contains(path, b.Name)]

@@ -2,7 +2,6 @@ package acceptance
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -180,7 +179,7 @@ func TestNewImageOneMachineAtATime(t *testing.T) {
 		e.expect(plan, 2, "rejoin "+e.c.Name)
 	})
 
-	if os.Getenv("RABBITMQ_CLUSTER_TEST_WIDE") != "1" {
+	if !wide() {
 		return
 	}
 

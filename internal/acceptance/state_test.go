@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"reflect"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -30,8 +31,10 @@ func resourcesIn(t *testing.T, dir string) any {
 
 // isAdded reports whether an attribute is newer than the first release, and has the value that changes nothing.
 func isAdded(name string, value any) bool {
-	neutral, added := map[string]any{"retire": nil, "volume_id": nil, "zone": nil, "placement": "keep"}[name]
-	return added && value == neutral
+	neutral, added := map[string]any{
+		"retire": nil, "volume_id": nil, "zone": nil, "placement": "keep", "hold_feature_flags": nil, "moved_aside": map[string]any{},
+	}[name]
+	return added && reflect.DeepEqual(value, neutral)
 }
 
 // The nodes are long gone, so a refresh has only the state to go by.

@@ -17,6 +17,7 @@ import (
 const (
 	khepri = "4.2.5"
 	mnesia = "3.13.7"
+	newest = "4.3"
 
 	theCluster = "rabbitmq_cluster.main"
 	theCookie  = "rabbitmq_erlang_cookie.main"
@@ -66,15 +67,20 @@ type story struct {
 func newStory(t testing.TB, options ...lab.Option) *story {
 	t.Helper()
 	l := lab.New(t, options...)
-	s := &story{TB: t, Lab: l, Workspace: l.Workspace(), extra: map[string][]string{}, began: time.Now()}
-	s.log = filepath.Join(t.TempDir(), "provider.log")
-	s.Env = append(s.Env, "TF_LOG_PROVIDER=INFO", "TF_LOG_PATH="+s.log)
+	s := &story{TB: t, Lab: l, extra: map[string][]string{}, began: time.Now(), log: filepath.Join(t.TempDir(), "provider.log")}
+	s.newWorkspace()
 	t.Cleanup(func() {
 		if steps := s.steps(); t.Failed() {
 			t.Logf("the provider's last steps:\n%s", strings.Join(steps[max(0, len(steps)-40):], "\n"))
 		}
 	})
 	return s
+}
+
+// newWorkspace goes on in a directory with no state.
+func (s *story) newWorkspace() {
+	s.Workspace = s.Lab.Workspace()
+	s.Env = append(s.Env, "TF_LOG_PROVIDER=INFO", "TF_LOG_PATH="+s.log)
 }
 
 var loggedStep = regexp.MustCompile(`(?m)^\S+T(\S+)Z \[INFO\] +provider\.\S+: step: ((?s:.*?)): (?:@\w+|tf_\w+)=`)
@@ -273,6 +279,8 @@ type clusterState struct {
 	ID      string         `json:"id"`
 	Members []string       `json:"members"`
 	Status  map[string]any `json:"status"`
+	// MovedAside has the size of each copy, by node.
+	MovedAside map[string]map[string]int `json:"moved_aside"`
 }
 
 func (s *story) cluster() clusterState {

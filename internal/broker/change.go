@@ -8,6 +8,8 @@ type Erasure struct {
 	// Judged are the definitions that the side had when it was judged blank. Any
 	// other, unless a first boot made it, means that it is no longer blank.
 	Judged []Definition `json:"judged"`
+	// Survivor is the ID of the cluster that goes on. A stream that was copied there counts as empty.
+	Survivor string `json:"survivor"`
 }
 
 // Removal is one member that leaves.

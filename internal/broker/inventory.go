@@ -103,6 +103,20 @@ type Replica struct {
 	Immovable string `json:"immovable"`
 	// Members is a Raft leader's own list, which a queue's record can lag.
 	Members Names `json:"members"`
+	// Uncopied is about how many of a stream's messages a migration has yet to copy, by
+	// the ID of its target. It is 0 only if there is none.
+	Uncopied map[string]int `json:"uncopied"`
+}
+
+// Lacking returns how many of the queue's messages the cluster with that ID does not have.
+func (r Replica) Lacking(clusterID string) (messages int, known bool) {
+	if uncopied, migrated := r.Uncopied[clusterID]; migrated {
+		return uncopied, true
+	}
+	if r.Messages == nil {
+		return 0, false
+	}
+	return *r.Messages, true
 }
 
 // MayBeVolatile reports whether a classic queue holds messages that a restart
@@ -132,6 +146,24 @@ type LocalData struct {
 	Movable bool `json:"movable"`
 }
 
+// Feature is something that a later version of RabbitMQ removes or denies, under RabbitMQ's name for it.
+type Feature string
+
+// The features whose use can be seen.
+const (
+	Mirroring       Feature = "classic_queue_mirroring"
+	TransientQueues Feature = "transient_nonexcl_queues"
+	MasterLocator   Feature = "queue_master_locator"
+	// QueueVersion1 has no name in RabbitMQ.
+	QueueVersion1 Feature = "classic_queue_version_1"
+)
+
+// Use is a policy or queue that uses a feature.
+type Use struct {
+	Feature Feature `json:"feature"`
+	Label   []byte  `json:"label"`
+}
+
 // Room is how many more bytes a node can take before it raises an alarm.
 type Room struct {
 	Disk   int64 `json:"disk"`
@@ -153,9 +185,12 @@ type Inventory struct {
 	LocalPlugins []string `json:"local_plugins"`
 	// Room is nil when the node cannot tell.
 	Room *Room `json:"room"`
+	// Permitted are the deprecated features that the node's configuration permits.
+	Permitted []Feature `json:"permitted"`
 
-	// Queues and Definitions are the cluster's, and nil unless asked for.
+	// Queues, Deprecated and Definitions are the cluster's, and nil unless asked for.
 	Queues      []Queue      `json:"queues"`
+	Deprecated  []Use        `json:"deprecated"`
 	Definitions []Definition `json:"definitions"`
 
 	// EmptyReplicas are the quorum queues and streams that list this node, and of
@@ -170,6 +205,8 @@ type Inventory struct {
 type InventoryScope struct {
 	Catalog     bool `json:"catalog"`
 	Definitions bool `json:"definitions"`
+	// Bookmarks reads how far migrations have copied each stream.
+	Bookmarks bool `json:"bookmarks"`
 	// Recovery also reads a node that waits at boot.
 	Recovery bool `json:"recovery"`
 }

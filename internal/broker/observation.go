@@ -58,8 +58,10 @@ type Observation struct {
 	// Incarnation changes with every start of the VM.
 	Incarnation string `json:"incarnation"`
 	// Uptime is the age of the VM, in seconds.
-	Uptime  int64 `json:"uptime"`
-	HasData bool  `json:"has_data"`
+	Uptime int64 `json:"uptime"`
+	// HasCurrentConfig means that no configuration file has changed since the VM started.
+	HasCurrentConfig bool `json:"has_current_config"`
+	HasData          bool `json:"has_data"`
 	// HasNoCopies means that the node has looked for data that was moved aside, and found none.
 	HasNoCopies bool `json:"has_no_copies"`
 	// NoMessageStore is true of a leaver whose data has been moved aside, though it
@@ -112,6 +114,16 @@ type Observation struct {
 	Zones map[NodeName]string `json:"zones"`
 }
 
+// HasDataOf reports whether the node is known to run on the data directory that showed that DataSince.
+func (o Observation) HasDataOf(since *int64) bool {
+	return o.DataSince != nil && since != nil && *o.DataSince == *since
+}
+
+// HasOtherDataThan reports whether it is known to run on another.
+func (o Observation) HasOtherDataThan(since *int64) bool {
+	return o.DataSince != nil && since != nil && *o.DataSince != *since
+}
+
 // Host is what the node's machine shows without asking the VM.
 type Host struct {
 	CookieFile CookieFile
@@ -122,7 +134,14 @@ type Host struct {
 	// StopDeletes means that stopping the service would delete its data, as with a
 	// container that was started with --rm or keeps it on a tmpfs.
 	StopDeletes bool
+	// Installed is what the next start would run. A part that cannot be told is empty.
+	Installed Release
+	// Copies are the directories that the node's data was moved aside to.
+	Copies []string
 }
+
+// Release is a version of RabbitMQ and the version of Erlang under it.
+type Release struct{ RabbitMQ, Erlang string }
 
 // Alarm is a resource alarm on the observed node.
 type Alarm struct {
@@ -155,6 +174,8 @@ type Flag struct {
 	Stability Stability `json:"stability"`
 	// Core flags come with the server rather than with a plugin.
 	Core bool `json:"core"`
+	// DependsOn are the flags that enabling this one enables too.
+	DependsOn []string `json:"depends_on"`
 }
 
 // Discovery is the node's peer discovery setting.

@@ -191,7 +191,7 @@ func (r *run) wipe(ctx context.Context, name Name) error {
 func (r *run) noteCopy(name Name, path string) {
 	if path != "" {
 		r.note(plan.Found(plan.DataMovedAside, name, "The data of %s is now at %s on its machine. Delete it when you no longer "+
-			"need it; the troubleshooting guide says how to restore it.", name, path))
+			"need it. A rabbitmq_migration with that path as from_directory brings its messages back.", name, path))
 	}
 }
 

@@ -40,7 +40,10 @@ func (f Fleet) Preview(ctx context.Context, goal plan.Goal) plan.Outcome {
 func (f Fleet) Converge(ctx context.Context, goal plan.Goal, progress Progress) plan.Outcome {
 	return f.converge(ctx, &run{
 		progress: progress,
-		decide:   func(world plan.World) plan.Outcome { return plan.Plan(world, goal) },
+		decide: func(world plan.World) plan.Outcome {
+			goal = goal.Seeing(world)
+			return plan.Plan(world, goal)
+		},
 		commit: func(outcome plan.Outcome) {
 			if outcome.Cluster != nil {
 				goal.ClusterID = outcome.Cluster.ID
@@ -95,6 +98,25 @@ func (f Fleet) Report(ctx context.Context) (plan.Report, error) {
 	s := f.survey(ctx)
 	s.takeInventories(ctx, s.world.ReportNeeds())
 	return s.world.Report()
+}
+
+// CheckUpgrade returns what stands in the way of an upgrade of the cluster.
+func (f Fleet) CheckUpgrade(ctx context.Context, target broker.Release) []string {
+	f.Recent = nil
+	s := f.survey(ctx)
+	s.takeInventories(ctx, s.world.ReportNeeds())
+	return s.world.UpgradeProblems(target)
+}
+
+// MeasureCopies returns the bytes in each copy on the machines of some nodes. One that
+// cannot be measured in time is missing.
+func (f Fleet) MeasureCopies(ctx context.Context, names Names) map[Name]map[string]int64 {
+	ctx, cancel := context.WithTimeout(ctx, observeLimit)
+	defer cancel()
+	sizes, _ := gather(names.Where(func(name Name) bool { return f.Nodes[name] != nil }), func(name Name) (map[string]int64, error) {
+		return f.Nodes[name].SizeOfCopies(ctx)
+	})
+	return sizes
 }
 
 // Cookie returns the recorded cookie or, if recorded is nil, the one that most

@@ -22,6 +22,23 @@ type lock struct {
 	// mu guards held alone. A slow call under it would let the lease end.
 	mu   sync.Mutex
 	held map[Name]Node
+
+	stopRenewing context.CancelFunc
+	renewal      sync.WaitGroup
+}
+
+// newLock holds nothing yet. Whatever it takes is renewed until close, even after ctx has ended.
+func newLock(ctx context.Context, token string) *lock {
+	l := &lock{token: token, held: map[Name]Node{}}
+	ctx, l.stopRenewing = context.WithCancel(context.WithoutCancel(ctx))
+	l.renewal.Go(func() { l.keep(ctx) })
+	return l
+}
+
+func (l *lock) close(ctx context.Context) {
+	l.stopRenewing()
+	l.renewal.Wait()
+	l.release(ctx)
 }
 
 // spread is this run's own delay, so that runs that collided do not come back in step.

@@ -25,6 +25,8 @@ type Node interface {
 	Listen(ctx context.Context, distribution string, callers int) (broker.Endpoint, error)
 	Probe(ctx context.Context, distribution string, streamPorts map[Name]int) (map[Name]broker.Path, error)
 	BootLog(ctx context.Context) string
+	// SizeOfCopies returns the bytes in each directory that the node's data was moved aside to.
+	SizeOfCopies(ctx context.Context) (map[string]int64, error)
 	// Peer returns a node that this one is connected to, reached through it.
 	Peer(name Name) Node
 

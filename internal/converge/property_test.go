@@ -148,6 +148,7 @@ func (s scenario) drawGoal(t *rapid.T) plan.Goal {
 	if sim.OneIn(t, 8, "same volume") {
 		goal.Kept = map[broker.NodeName]*int64{one("on its volume"): nil}
 	}
+	goal.SeenDown, goal.HeldFlags = some("seen down"), sim.Some(t, 6, "held flags", []string{broker.KhepriFlag, "misspelt"})
 	goal.Swept = sim.Named(sim.Some(t, 6, "swept", s.members)...)
 	switch rapid.Permutation(strings.Fields("update update update create unlisted membership action")).Draw(t, "caller")[0] {
 	case "create":

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"terraform-provider-rabbitmq/internal/broker"
@@ -52,13 +51,8 @@ type waiting struct {
 
 func (f Fleet) converge(ctx context.Context, r *run) plan.Outcome {
 	f.Recent.retire()
-	r.fleet, r.attempts, r.lock = f, map[string]*attempts{}, &lock{token: f.RunID, held: map[Name]Node{}}
-	renewing, stopRenewing := context.WithCancel(context.WithoutCancel(ctx))
-	var renewal sync.WaitGroup
-	renewal.Go(func() { r.lock.keep(renewing) })
-	defer r.lock.release(ctx)
-	defer renewal.Wait()
-	defer stopRenewing()
+	r.fleet, r.attempts, r.lock = f, map[string]*attempts{}, newLock(ctx, f.RunID)
+	defer r.lock.close(ctx)
 
 	for {
 		outcome, done := r.round(ctx)

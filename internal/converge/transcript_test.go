@@ -53,7 +53,7 @@ func TestTranscripts(t *testing.T) {
 // knownArguments keeps a misspelt one from leaving a case that shows nothing. The
 // acceptance tests find a case by its name.
 var knownArguments = strings.Fields(`name drift create kill-after fault nodes leaving retiring peers consent replacing maintenance reviving
-	seed recover rename restart majority forget-unlisted discovery flags ram zones balanced replicas claim value rotate recorded`)
+	seed recover rename restart majority forget-unlisted discovery flags hold ram zones balanced replicas claim value rotate recorded`)
 
 type transcript struct {
 	*sim.Sim
@@ -116,7 +116,7 @@ func (t *transcript) goal() plan.Goal {
 		goal.Unlisted = plan.ForgetAnyUnlisted
 	}
 	if a.Has("flags") {
-		goal.Flags = plan.EnableFlags
+		goal.Flags, goal.HeldFlags = plan.EnableFlags, a["hold"]
 	}
 	if a.Has("create") {
 		goal.ClusterID = ""

@@ -30,7 +30,11 @@ func (e *engine) source(spec Spec) (source, error) {
 		}
 		return source{image: image, prefix: releasePrefix}, err
 	}
-	image, err := e.baseImage()
+	base := e.baseImage
+	if spec.LaterVersion != "" {
+		base = func() (string, error) { return e.releaseImage(debianSuites[spec.LaterVersion], spec.LaterVersion) }
+	}
+	image, err := base()
 	if err != nil {
 		return source{}, err
 	}

@@ -125,8 +125,12 @@ func (n *Node) Upgrade(version string) {
 	if n.spec.Layout != Package {
 		n.lab.t.Fatalf("lab: cannot upgrade %s in the %s layout", n.Name, n.spec.Layout)
 	}
-	prefix, err := condaPrefix("rabbitmq-server", version)
-	check(n.lab.t, err)
+	prefix := releasePrefix
+	if version != n.spec.LaterVersion {
+		var err error
+		prefix, err = condaPrefix("rabbitmq-server", version)
+		check(n.lab.t, err)
+	}
 	n.machine("switch_package", version, prefix)
 	n.spec.Version, n.source.prefix = version, prefix
 }

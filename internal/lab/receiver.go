@@ -12,8 +12,9 @@ import (
 // Receiver consumes what Senders publish and checks its order. It passes over
 // other messages, and subscribes again when the broker cancels it.
 type Receiver struct {
-	t     TB
-	queue string
+	t       TB
+	queue   string
+	repeats bool
 
 	mu sync.Mutex
 	// next is the number that each sender's next new message must have.
@@ -26,10 +27,21 @@ type Receiver struct {
 // StartReceiver consumes through n in the background, and pauses after each message.
 func (n *Node) StartReceiver(queue string, pause time.Duration) *Receiver {
 	n.lab.t.Helper()
+	return n.startReceiver(queue, pause, false)
+}
+
+// StartReceiverOfRepeats also takes duplicates that were published twice, and so are no redeliveries.
+func (n *Node) StartReceiverOfRepeats(queue string) *Receiver {
+	n.lab.t.Helper()
+	return n.startReceiver(queue, 0, true)
+}
+
+func (n *Node) startReceiver(queue string, pause time.Duration, repeats bool) *Receiver {
+	n.lab.t.Helper()
 	channel, err := n.Dial().Channel()
 	check(n.lab.t, err)
 	check(n.lab.t, channel.Qos(100, 0, false))
-	r := &Receiver{t: n.lab.t, queue: queue, next: map[string]int{}}
+	r := &Receiver{repeats: repeats, t: n.lab.t, queue: queue, next: map[string]int{}}
 	deliveries, err := channel.Consume(queue, "receiver", false, false, false, false, nil)
 	check(n.lab.t, err)
 	go func() {
@@ -67,7 +79,7 @@ func (r *Receiver) note(delivery amqp.Delivery) (hurried bool) {
 		r.next[delivery.AppId]++
 	case number > next:
 		r.fail(fmt.Errorf("message %d of %s came where %d was due", number, delivery.AppId, next))
-	case delivery.Redelivered:
+	case delivery.Redelivered || r.repeats:
 		r.duplicates++
 	default:
 		r.fail(fmt.Errorf("message %d came again, and not as a redelivery", number))

@@ -27,9 +27,11 @@ func (l Layout) String() string { return [...]string{"official", "package", "tar
 type Spec struct {
 	Layout Layout
 	// Version defaults to Debian's own for Package, and else to DefaultVersion.
-	// 4.0 and 4.3 come from newer suites of Debian, and cannot be upgraded or run
-	// under Systemd. Debian's 4.3 keeps changing, so ask for it as "4.3".
+	// 4.0 and 4.3 come from newer suites of Debian, and cannot run under Systemd.
+	// Debian's 4.3 keeps changing, so ask for it as "4.3".
 	Version string
+	// LaterVersion is the one of those two, if any, that a Package node will be upgraded to.
+	LaterVersion string
 	// Cookie is left to the node when empty.
 	Cookie string
 	// Config is the text of rabbitmq.conf.

@@ -80,7 +80,7 @@ func queueBelonging(queue broker.Queue, replica broker.Replica) belonging {
 	default:
 		item.classic, item.immovable = queue.ID, replica.Immovable
 		if item.bytes = replica.Bytes + messageOverhead*int64(*replica.Messages); replica.Bytes > 0 {
-			item.label += fmt.Sprintf(" (%s)", size(replica.Bytes))
+			item.label += fmt.Sprintf(" (%s)", Size(replica.Bytes))
 		}
 	}
 	return item

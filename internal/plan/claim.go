@@ -20,11 +20,6 @@ type Claim struct {
 	DataSince  *int64
 }
 
-// standInToken starts the claim of a node that was joined for a membership that is yet to be created.
-const standInToken = "after-"
-
-func isStandIn(token string) bool { return strings.HasPrefix(token, standInToken) }
-
 // NewClaimToken names the machine in a token, so that the membership before can tell whether it is its own.
 func NewClaimToken(random, instanceID string) string {
 	return strings.TrimSpace(random + " " + instanceID)
@@ -39,8 +34,7 @@ func (p *planner) checkSuccession() {
 	}
 	holder := cmp.Or(p.view.Claims[claim.Node], claim.Token)
 	_, holdersMachine, _ := strings.Cut(holder, " ")
-	now := p.world[claim.Node].DataSince
-	isAnother := now != nil && claim.DataSince != nil && *now != *claim.DataSince
+	isAnother := p.world[claim.Node].HasOtherDataThan(claim.DataSince)
 	if holder != claim.Token && !isStandIn(holder) && (claim.InstanceID == "" || holdersMachine == "" || holdersMachine == claim.InstanceID || isAnother) {
 		p.warn(Found(Succeeded, claim.Node, "%s stays a member, because a newer rabbitmq_node_membership has joined or adopted it.", claim.Node))
 		p.leavers, p.goal.Handover, p.goal.Claim = p.leavers.Without(claim.Node), nil, nil

@@ -24,6 +24,9 @@ func (p *planner) checkCompatible(name Name) {
 			joiner.Distribution, p.anchor, cluster.Distribution))
 	}
 	reasons = append(reasons, flagConflicts(joiner.Observation, cluster.Observation)...)
+	if OlderSeries(cluster.Version, joiner.Version) {
+		reasons = append(reasons, fatal(p.featureProblems(joiner.Version, name))...)
+	}
 	if len(reasons) > 0 {
 		p.refuse(Found(Incompatible, name, "%s (RabbitMQ %s) cannot join %s (RabbitMQ %s on %s):%s",
 			name, joiner.Version, p.anchor, cluster.Version, cluster.Store, Bullets(reasons)))
@@ -82,7 +85,8 @@ func series(release string) string {
 	return strings.Join(parts[:min(2, len(parts))], ".")
 }
 
-func olderSeries(one, other string) bool { return olderThan(series(one), series(other)) }
+// OlderSeries compares two versions by their first two numbers.
+func OlderSeries(one, other string) bool { return olderThan(series(one), series(other)) }
 
 // checkCookie skips a node that cannot be given the cluster's cookie for good.
 func (p *planner) checkCookie(name Name) {

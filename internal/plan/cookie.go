@@ -45,7 +45,7 @@ func PlanCookie(world World, goal CookieGoal) Outcome {
 
 func (p *cookiePlanner) plan() {
 	p.checkReach(p.goal.Nodes.Without(p.goal.Replacing...), p.goal.Maintenance)
-	if job, busy := p.world.job(); busy {
+	if job, busy := p.world.Job(); busy {
 		p.wait(UntilTimeout, job)
 		return
 	}

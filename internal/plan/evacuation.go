@@ -66,7 +66,7 @@ func (h *home) take(bytes int64) {
 // heirsOf returns the homes that can take a node's data, the least loaded first. An
 // older series could not read all that a newer one stores.
 func (p *planner) heirsOf(name Name, homes []*home) []*home {
-	heirs := where(homes, func(h *home) bool { return !olderSeries(p.world[h.name].Version, p.world[name].Version) })
+	heirs := where(homes, func(h *home) bool { return !OlderSeries(p.world[h.name].Version, p.world[name].Version) })
 	slices.SortStableFunc(heirs, lessLoaded)
 	return heirs
 }
@@ -129,7 +129,7 @@ func (p *planner) describeRoom(homes []*home) (items []string) {
 		if room := p.world.inventory(h.name).Room; room == nil {
 			items = append(items, fmt.Sprintf("%s: unknown", h.name))
 		} else {
-			items = append(items, fmt.Sprintf("%s: %s of disk and %s of memory", h.name, size(room.Disk), size(room.Memory)))
+			items = append(items, fmt.Sprintf("%s: %s of disk and %s of memory", h.name, Size(room.Disk), Size(room.Memory)))
 		}
 	}
 	return items

@@ -60,6 +60,15 @@ const (
 	DataMovedAside    Title = "Data was moved aside"
 	StepFailed        Title = "Step did not take effect"
 	StaleConsent      Title = "Consent has been used up"
+	WouldNotBoot      Title = "Version would not boot"
+	UnknownFlag       Title = "Held feature flag is unknown"
+	CannotMigrate     Title = "Migration is not possible"
+	MessagesRemain    Title = "Messages remain on the source"
+	MessagesMove      Title = "Messages move to the target"
+	DefinitionsAdded  Title = "Definitions are added to the target"
+	DefinitionsDiffer Title = "Definitions differ on the target"
+	StaysOnSource     Title = "Not everything is migrated"
+	ClientsRemain     Title = "Clients are still on the source"
 	OperationsUnknown Title = "Operations are not final"
 )
 
@@ -98,14 +107,25 @@ func Bullets(items []string) string {
 	return "\n  - " + strings.Join(items, "\n  - ") + "\n"
 }
 
-func count(n int, noun string) string {
+// FirstFew is Bullets for a list inside a sentence.
+func FirstFew(items []string) string {
+	const shown = 5
+	if len(items) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+	}
+	return strings.Join(items, ", ")
+}
+
+// Count gives a number with its noun.
+func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-func size(bytes int64) string {
+// Size gives bytes in the largest unit that fits.
+func Size(bytes int64) string {
 	amount, unit := float64(max(bytes, 0)), "bytes"
 	for _, larger := range []string{"KiB", "MiB", "GiB", "TiB"} {
 		if amount >= 1024 {

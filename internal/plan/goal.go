@@ -96,6 +96,8 @@ type Goal struct {
 	// are when a new machine has joined by itself.
 	Grow  bool
 	Flags Flags
+	// HeldFlags stay disabled, and so do those that depend on them.
+	HeldFlags []string
 	// Zones are recorded in the cluster. An empty one clears the record, and a missing one leaves it.
 	Zones Zones
 	// Balance moves replicas until they are spread over the zones, and level on the nodes.
@@ -109,7 +111,15 @@ type Goal struct {
 	Maintenance, Reviving Names
 	// RestartToken names a rolling restart, so that the next run can resume it.
 	RestartToken string
-	Rebalance    bool
+	// SeenDown were down at some look of this run, so they need no restart.
+	SeenDown  Names
+	Rebalance bool
+}
+
+// Seeing returns the goal that remains after a look.
+func (g Goal) Seeing(world World) Goal {
+	g.SeenDown = g.SeenDown.With(g.Nodes.Where(world.In(broker.Down))...)
+	return g
 }
 
 // After returns the goal that remains once step has run.

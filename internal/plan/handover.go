@@ -3,16 +3,10 @@ package plan
 import (
 	"slices"
 	"time"
-
-	"terraform-provider-rabbitmq/internal/broker"
 )
 
-const (
-	// TurnPatience is how long Terraform and a new machine get between one membership's Delete and its Create.
-	TurnPatience = 10 * time.Minute
-	// standInAfter leaves a new machine to its own membership, and to whatever still sets it up.
-	standInAfter = 30 * time.Second
-)
+// TurnPatience is how long Terraform and a new machine get between one membership's Delete and its Create.
+const TurnPatience = 10 * time.Minute
 
 // Handover is the Delete of a membership whose machine Terraform replaces next.
 type Handover struct {
@@ -62,8 +56,7 @@ func (w World) MachineOf(name Name) string {
 
 // hasOldData reports whether a node runs on the data that it had when the turn was taken.
 func (c *cluster) hasOldData(turn Turn, name Name) bool {
-	now := c.seen[name].DataSince
-	return name == turn.Node && now != nil && turn.DataSince != nil && *now == *turn.DataSince
+	return name == turn.Node && c.seen[name].HasDataOf(turn.DataSince)
 }
 
 // turn returns nil for one whose Delete ended before it had taken its node away.
@@ -116,44 +109,6 @@ func (p *planner) endTurn(turn Turn) {
 		p.goal.Kept = map[Name]*int64{turn.Node: turn.DataSince}
 		p.goal.Reviving = p.goal.Reviving.With(turn.Node).Without(p.goal.Maintenance...)
 	}
-}
-
-// canStandIn reports whether the new machine of another's turn is there for sure.
-// The old one has a copy of its data, and may be about to be destroyed.
-func (p *planner) canStandIn(turn Turn) bool {
-	node := p.world[turn.Successor]
-	settled := node.Phase == broker.Running && time.Duration(node.Uptime)*time.Second >= standInAfter
-	switch {
-	case turn.Arrived:
-		return true
-	case !settled:
-		return false
-	case turn.Volume != "":
-		return p.working().Has(turn.Node) && p.hasOldData(turn, turn.Node)
-	case p.hasOldData(turn, turn.Successor) || turn.Successor != turn.Node && p.members.Has(turn.Node):
-		return false
-	// Peer discovery can bring the old machine back, so being a member proves nothing.
-	case p.working().Has(turn.Successor):
-		return turn.Successor != turn.Node || turn.Joinable && node.HasNoCopies
-	}
-	return turn.Joinable && node.HasNoCopies && len(node.Claims) == 0 && node.Host != nil
-}
-
-// standIn does the work of another membership's Create. With for_each on a module,
-// Terraform 1.15 starts no Create before every Delete has ended.
-func (p *planner) standIn(turn Turn) {
-	if !turn.Arrived {
-		turn.Arrived = true
-		p.journal.Turn = &turn
-		p.add(Record{p.anchor, p.journal})
-	}
-	own := Names{turn.Successor}
-	p.goal = Goal{
-		Mode: p.mode, Nodes: own, Peers: p.goal.Peers, ClusterID: p.id, MinReplicas: p.goal.MinReplicas, SkipStreamPorts: p.goal.SkipStreamPorts,
-		Claim: &Claim{Node: turn.Successor, Token: standInToken + turn.Incarnation},
-	}
-	p.scope, p.leavers = ScopeOf(own), nil
-	p.endTurn(turn)
 }
 
 // awaitTurn holds a handover back while another machine is away. A node that is
@@ -229,22 +184,6 @@ func (p *planner) planHandover() {
 	case node.Host != nil && node.Host.Controllable && !node.Host.StopDeletes:
 		p.planOnceSpared(h.Node, true, Stop{h.Node})
 	}
-}
-
-func (p *planner) checkHandover() {
-	if h := p.goal.Handover; h != nil && h.Volume != "" && p.up.Has(h.Node) {
-		p.warnOfRestartLosses(h.Node)
-		if !p.mode.runs() && len(p.unsafeWithout(h.Node, true)) > 0 && !p.goal.Consent.Has(h.Node) {
-			p.refuse(Found(SoleHome, h.Node, "The plan replaces the machine of %s, and its volume does not keep these:%s", h.Node, Bullets(p.unsafeWithout(h.Node, true))))
-		}
-	}
-}
-
-// hasStoppedForHandover reports whether nothing is left to do for a node that keeps
-// its volume. A cluster of two has no majority by then.
-func (p *planner) hasStoppedForHandover() bool {
-	h, turn := p.goal.Handover, p.journal.Turn
-	return h != nil && h.Volume != "" && turn != nil && turn.Node == h.Node && turn.Volume != "" && p.world.Phase(h.Node) == broker.Down
 }
 
 // remainingTurn is the turn that stays open when this run ends. Under

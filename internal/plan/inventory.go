@@ -25,7 +25,7 @@ func (w World) request(sides []side, goal Goal) Request {
 		case recovering && w.In(broker.Running, broker.Booting)(name):
 			request[name] = broker.InventoryScope{Catalog: true, Definitions: w.Phase(name) == broker.Running, Recovery: true}
 		case w.Phase(name) == broker.Running:
-			request[name] = broker.InventoryScope{Catalog: anchor, Definitions: anchor && definitions}
+			request[name] = broker.InventoryScope{Catalog: anchor, Definitions: anchor && definitions, Bookmarks: len(sides) > 1}
 		}
 	}
 	return request
@@ -67,11 +67,11 @@ func (w World) contents(name Name, its, survivor side) []string {
 	}
 	held := w.inventory(name)
 	if held.Clients > 0 {
-		items = append(items, count(held.Clients, "client connection"))
+		items = append(items, Count(held.Clients, "client connection"))
 	}
 	for _, queue := range w.queuesOf(its) {
-		if replica := held.Replicas[queue.ID]; queue.Nodes.Has(name) && (replica.Messages == nil || *replica.Messages > 0) {
-			items = append(items, withMessages(queue, replica))
+		if messages, known := held.Replicas[queue.ID].Lacking(survivor.id); queue.Nodes.Has(name) && (!known || messages > 0) {
+			items = append(items, withMessages(queue, held.Replicas[queue.ID]))
 		}
 	}
 	return slices.Concat(items, labels(held.Local), w.ownDefinitions(its, w.inventory(survivor.anchor).Definitions))
@@ -107,7 +107,7 @@ func withMessages(queue broker.Queue, replica broker.Replica) string {
 	if replica.Messages == nil {
 		return queue.String() + ", with messages that cannot be counted now"
 	}
-	return fmt.Sprintf("%s, with %s", queue, count(*replica.Messages, "message"))
+	return fmt.Sprintf("%s, with %s", queue, Count(*replica.Messages, "message"))
 }
 
 func labels(data []broker.LocalData) (items []string) {

@@ -51,14 +51,14 @@ func (p *planner) checkErasure(its, survivor side) {
 		p.skipped = p.skipped.With(its.nodes...)
 	}
 	if len(lacking) > 0 && len(its.nodes) > 1 && its.anchor != survivor.anchor {
-		p.refuse(p.split(lacking[0], []side{survivor, its}, "The first side survives. To merge them, move the messages off the other, or "+
+		p.refuse(p.split(lacking[0], []side{survivor, its}, "The first side survives. To merge them, apply a rabbitmq_migration from the other, or "+
 			"list "+its.nodes.String()+" in allow_data_loss_on, which keeps a copy of their data directories."))
 		return
 	}
 	for _, name := range withData {
 		if contents := Bullets(p.world.contents(name, its, survivor)); lacking.Has(name) {
-			p.refuse(Found(NotBlank, name, "%s holds:%sJoining erases all of it. Move the messages elsewhere and delete the rest, or give "+
-				"consent (%s), which moves its data directory aside.", name, contents, consentSettings))
+			p.refuse(Found(NotBlank, name, "%s holds:%sJoining erases all of it. Move its clients, and apply a rabbitmq_migration from "+
+				"it into the cluster: it then joins with no consent. Or give consent (%s), which moves its data directory aside.", name, contents, consentSettings))
 		} else {
 			p.warn(Found(GivesUpData, name, "Joining erases what %s holds:%sIts data directory is moved aside, on its machine.", name, contents))
 		}
@@ -68,7 +68,7 @@ func (p *planner) checkErasure(its, survivor side) {
 // erasure uses consent only where it is needed. A node that gets data after all
 // fails the last look, and the next plan says what it holds.
 func (p *planner) erasure(its, survivor side) broker.Erasure {
-	return broker.Erasure{Nodes: its.nodes, Consented: p.world.withData(its, survivor), Judged: p.world.inventory(its.anchor).Definitions}
+	return broker.Erasure{Nodes: its.nodes, Consented: p.world.withData(its, survivor), Judged: p.world.inventory(its.anchor).Definitions, Survivor: survivor.id}
 }
 
 func (p *planner) paths(joiners Names) Paths {
@@ -125,7 +125,7 @@ func (p *planner) warnOfOldData(name Name) {
 	for _, dir := range p.world[name].Host.OtherData {
 		if old := Name(path.Base(dir)); !p.goal.Nodes.Has(old) && p.world.Phase(old) != broker.Running {
 			p.warn(Found(OldData, name, "The machine of %s has the data directory of %s, at %s. A node that changes its name starts "+
-				"blank. The directory is left as it is; to get its messages back, start a node under the old name.", name, old, dir))
+				"blank. The directory is left as it is; to get its messages back, give it to a rabbitmq_migration as from_directory.", name, old, dir))
 		}
 	}
 }

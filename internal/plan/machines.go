@@ -181,7 +181,7 @@ func (c *machineCheck) servesOnNewMachine(name Name) bool {
 	case machine.DataSince == nil:
 		return !machine.RanAtRefresh
 	}
-	return node.DataSince != nil && *node.DataSince != *machine.DataSince
+	return node.HasOtherDataThan(machine.DataSince)
 }
 
 // checkOutOfService requires that no client can add to a node that holds nothing now.

@@ -96,7 +96,7 @@ func (c *cluster) unsafeWithout(name Name, restarts bool) []string {
 		case replica.Messages == nil:
 			items = append(items, withMessages(queue, replica)+"; the node's log may say why it does not answer")
 		default:
-			items = append(items, fmt.Sprintf("%s, with %s that a restart drops%s", queue, count(replica.Volatile, "transient message"), wayOut))
+			items = append(items, fmt.Sprintf("%s, with %s that a restart drops%s", queue, Count(replica.Volatile, "transient message"), wayOut))
 		}
 	}
 	for _, local := range where(held.Local, func(local broker.LocalData) bool { return restarts && local.Volatile }) {

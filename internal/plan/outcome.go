@@ -35,6 +35,8 @@ type Outcome struct {
 	NotRunning Names
 	// Doomed are the members that serve now, on machines that CheckMachines lets go.
 	Doomed Names
+	// Copies has the directories that data was moved aside to, for each node whose machine was seen.
+	Copies map[Name][]string
 	// Cookie is the one that a cookie's plan leads to.
 	Cookie broker.Cookie
 }
@@ -67,7 +69,13 @@ func newDraft(world World, mode Mode, scope Scope) draft {
 	if mode < Refresh || mode > Action {
 		panic("a goal needs a mode")
 	}
-	return draft{world: world, mode: mode, scope: scope, strict: mode != Refresh}
+	copies := map[Name][]string{}
+	for name, node := range world {
+		if node.Host != nil {
+			copies[name] = node.Host.Copies
+		}
+	}
+	return draft{Outcome: Outcome{Copies: copies}, world: world, mode: mode, scope: scope, strict: mode != Refresh}
 }
 
 // complete runs decide, and returns the outcome.

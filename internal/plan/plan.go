@@ -42,7 +42,7 @@ func (p *planner) plan() {
 	for _, peer := range p.goal.Peers.Where(func(peer Name) bool { return !p.mode.runs() || !p.comesOrGoes(peer) }) {
 		p.warnOfTrouble(peer)
 	}
-	if job, busy := p.world.job(); busy {
+	if job, busy := p.world.Job(); busy {
 		p.wait(UntilTimeout, job)
 	}
 	if p.hasNextStep() {
@@ -99,6 +99,7 @@ func (p *planner) planCluster() {
 func (p *planner) adopt(survivor side) {
 	p.cluster = p.world.cluster(survivor)
 	p.Cluster, p.unfinished = p.status(), p.journal.Growth
+	p.Cluster.PendingFlags = where(p.Cluster.PendingFlags, func(flag string) bool { return !p.needsHeld(flag, p.goal.HeldFlags) })
 	if p.journalProblem != nil {
 		p.refuseAll(Found(StepFailed, "", "The global parameter terraform_cluster_journal cannot be read (%v). Clear it and apply again.", p.journalProblem))
 	}

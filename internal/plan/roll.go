@@ -1,15 +1,28 @@
 package plan
 
+import "slices"
+
 // roll returns the rolling restart that the goal asks for, and whether it has begun.
 func (p *planner) roll() (roll Roll, begun bool) {
 	if recorded := p.journal.Roll; recorded != nil && recorded.Token == p.goal.RestartToken {
 		return *recorded, true
 	}
 	roll = Roll{Token: p.goal.RestartToken, Before: map[Name]string{}}
-	for _, name := range p.up {
+	for _, name := range p.up.Without(p.goal.SeenDown...).Without(p.upgradedAhead()...) {
 		roll.Before[name] = p.world[name].Incarnation
 	}
 	return roll, false
+}
+
+// upgradedAhead are the members that already run the version that others have yet
+// to restart for, as when the install of a package restarted them.
+func (c *cluster) upgradedAhead() Names {
+	return c.up.Where(func(name Name) bool {
+		node := c.seen[name]
+		return node.HasCurrentConfig && node.installed() == node.running() && slices.ContainsFunc(c.up, func(other Name) bool {
+			return c.seen[other].installed() == node.running() && c.seen[other].Version != node.Version
+		})
+	})
 }
 
 func (p *planner) toRestart() Names {
@@ -30,7 +43,21 @@ func (p *planner) checkRoll() {
 		p.checkCanSpare(name, nil)
 		p.checkControl(name)
 		p.checkRestartCookie(name)
+		p.checkInstalled(name)
 		p.warnOfRestartLosses(name)
+	}
+}
+
+// checkInstalled refuses a restart into another version that would not boot.
+func (p *planner) checkInstalled(name Name) {
+	node := p.world[name]
+	next := node.installed()
+	if next.RabbitMQ == "" || next == node.running() {
+		return
+	}
+	if reasons := fatal(p.upgradeProblems(name, next)); len(reasons) > 0 {
+		p.refuse(Found(WouldNotBoot, name, "%s runs RabbitMQ %s, and a restart would start %s:%sIt was left running.", name, node.Version,
+			next.RabbitMQ, Bullets(reasons)))
 	}
 }
 

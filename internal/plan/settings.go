@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"maps"
 	"slices"
 
 	"terraform-provider-rabbitmq/internal/broker"
@@ -37,48 +36,5 @@ func (p *planner) planSettings() {
 	}
 	for _, name := range p.schedule(DoSetType, p.toRetype()...) {
 		p.planOnceSpared(name, true, SetType{name, p.goal.RAM[name]})
-	}
-}
-
-// pendingFlags puts the move to Khepri last, since it depends on the others.
-func (c *cluster) pendingFlags() []string {
-	if len(c.nodes) < len(c.members) {
-		return nil
-	}
-	pending := where(slices.Sorted(maps.Keys(c.view.Flags)), func(flag string) bool {
-		return !c.view.Flags[flag].Enabled && !slices.ContainsFunc(c.nodes, func(name Name) bool {
-			stability := c.seen[name].Flags[flag].Stability
-			return stability != broker.Stable && stability != broker.Required
-		})
-	})
-	slices.SortStableFunc(pending, func(a, b string) int { return last(a == broker.KhepriFlag) - last(b == broker.KhepriFlag) })
-	return pending
-}
-
-// checkFlags keeps the move to Khepri from deleting what plugins keep in Mnesia's directory.
-func (p *planner) checkFlags() {
-	if p.goal.Flags == LeaveFlags || !slices.Contains(p.Cluster.PendingFlags, broker.KhepriFlag) {
-		return
-	}
-	for _, name := range p.nodes {
-		held := p.world.inventory(name)
-		items := labels(where(slices.Concat(held.Local, held.ReplicatedTables), func(local broker.LocalData) bool { return local.LostWithMnesia }))
-		switch {
-		case len(items) == 0:
-		case p.goal.Consent.Has(name):
-			p.warn(Found(GivesUpData, name, "The move to Khepri deletes these on %s, and no copy is kept:%s", name, Bullets(items)))
-		default:
-			p.Cluster.KhepriLosesData = true
-			p.object(Found(KhepriLosesData, name, "Enabling khepri_db would delete these on %s:%sClear them first, or leave "+
-				"enable_feature_flags off. To give them up, list the node in allow_data_loss_on.", name, Bullets(items)), p.goal.Flags == EnableFlags)
-		}
-	}
-}
-
-func (p *planner) planFlags() {
-	for _, flag := range p.Cluster.PendingFlags {
-		if p.goal.Flags != LeaveFlags && (flag != broker.KhepriFlag || !p.Cluster.KhepriLosesData) {
-			p.add(EnableFlag{p.anchor, flag, p.goal.Consent})
-		}
 	}
 }

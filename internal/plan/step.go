@@ -161,7 +161,7 @@ func (s Rename) Describe() string      { return fmt.Sprintf("set the cluster's n
 func (s EnableFlag) Describe() string  { return "enable feature flag " + s.Flag }
 func (Rebalance) Describe() string     { return "rebalance leaders" }
 func (SetZones) Describe() string      { return "record the zones" }
-func (s MoveLeaders) Describe() string { return "move " + count(len(s.Transfers), "leader") }
+func (s MoveLeaders) Describe() string { return "move " + Count(len(s.Transfers), "leader") }
 func (SetClaims) Describe() string     { return "record who manages the node" }
 func (Finish) Describe() string        { return "finish the change" }
 
@@ -174,7 +174,7 @@ func (s ResizeCoordinator) Describe() string {
 }
 
 func (s Recover) Describe() string {
-	return fmt.Sprintf("recover from %s (metadata: %t, stream coordinator: %t, %s)", s.Node, s.Metadata, s.Coordinator, count(len(s.Queues), "queue"))
+	return fmt.Sprintf("recover from %s (metadata: %t, stream coordinator: %t, %s)", s.Node, s.Metadata, s.Coordinator, Count(len(s.Queues), "queue"))
 }
 
 func (s Record) Describe() string {
@@ -184,7 +184,7 @@ func (s Record) Describe() string {
 	case turn != nil && s.Journal.Growth == nil:
 		return fmt.Sprintf("take the turn for %s", turn.Node)
 	case s.Journal.Growth != nil && len(s.Journal.Growth.Shifts) > 0 && !s.Journal.Growth.isUnderWay():
-		return "record the next " + count(len(s.Journal.Growth.Shifts), "replica") + " to place"
+		return "record the next " + Count(len(s.Journal.Growth.Shifts), "replica") + " to place"
 	case roll == nil:
 		return "record the replica counts"
 	case roll.Current == "":
@@ -216,10 +216,10 @@ func (s MoveReplicas) Describe() string {
 	}
 	var parts []string
 	for _, name := range broker.NamesOf(added) {
-		parts = append(parts, fmt.Sprintf("add %s on %s", count(added[name], "replica"), name))
+		parts = append(parts, fmt.Sprintf("add %s on %s", Count(added[name], "replica"), name))
 	}
 	for _, name := range broker.NamesOf(removed) {
-		parts = append(parts, fmt.Sprintf("remove %s from %s", count(removed[name], "replica"), name))
+		parts = append(parts, fmt.Sprintf("remove %s from %s", Count(removed[name], "replica"), name))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -231,7 +231,7 @@ func (s MoveQueues) Describe() string {
 	}
 	var parts []string
 	for _, name := range broker.NamesOf(counts) {
-		parts = append(parts, fmt.Sprintf("%s to %s", count(counts[name], "queue"), name))
+		parts = append(parts, fmt.Sprintf("%s to %s", Count(counts[name], "queue"), name))
 	}
 	return fmt.Sprintf("move from %s: %s", s.From, strings.Join(parts, ", "))
 }

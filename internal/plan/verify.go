@@ -25,7 +25,9 @@ func (p *planner) brokenBy(step Step, isFirst bool) string {
 		for _, erasure := range s.Sides {
 			erased, consented = erased.With(erasure.Nodes...), consented.With(erasure.Consented...)
 			for _, name := range erasure.Nodes.Without(erasure.Consented...) {
-				if its, running := sideOf(p.sides, name); !running || len(p.world.contents(name, its, its)) > 0 {
+				its, running := sideOf(p.sides, name)
+				// Definitions are left to the guard, which knows the surviving side's.
+				if !running || len(p.world.contents(name, its, side{id: erasure.Survivor, anchor: its.anchor})) > 0 {
 					return "erase data without consent"
 				}
 			}

@@ -22,6 +22,18 @@ type Node struct {
 	InventoryProblem error
 }
 
+func (n Node) running() broker.Release {
+	return broker.Release{RabbitMQ: n.Version, Erlang: n.ErlangVersion}
+}
+
+// installed is empty where the node's machine was not seen.
+func (n Node) installed() broker.Release {
+	if n.Host == nil {
+		return broker.Release{}
+	}
+	return n.Host.Installed
+}
+
 // World is one look at the nodes.
 type World map[Name]Node
 
@@ -70,8 +82,8 @@ func (w World) troubleLasts(name Name) bool {
 	return w[name].AnswersAs != "" || w[name].Phase == broker.LockedOut || broker.IsPermanent(w[name].Problem)
 }
 
-// job finds a command that still runs, which is waited for and not repeated.
-func (w World) job() (Finding, bool) {
+// Job finds a command that still runs, which is waited for and not repeated.
+func (w World) Job() (Finding, bool) {
 	for _, name := range broker.NamesOf(w) {
 		if label := w[name].Job; label != "" {
 			return Found(Busy, name, "%s still runs %s.", name, label), true
@@ -95,7 +107,7 @@ func (w World) LockOfOther(token string) (Finding, bool) {
 
 // otherRun finds the job or lock of a run that is under way, for a caller that has none.
 func (w World) otherRun() (Finding, bool) {
-	if job, busy := w.job(); busy {
+	if job, busy := w.Job(); busy {
 		return job, true
 	}
 	return w.LockOfOther("")

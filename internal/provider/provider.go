@@ -115,7 +115,7 @@ func (p *rabbitmqProvider) Resources(context.Context) []func() resource.Resource
 }
 
 func (p *rabbitmqProvider) DataSources(context.Context) []func() datasource.DataSource {
-	return []func() datasource.DataSource{newStatusDataSource, newHealthDataSource, newPeerDiscoveryConfigDataSource}
+	return []func() datasource.DataSource{newStatusDataSource, newHealthDataSource, newUpgradeCheckDataSource, newPeerDiscoveryConfigDataSource}
 }
 
 func (p *rabbitmqProvider) EphemeralResources(context.Context) []func() ephemeral.EphemeralResource {

@@ -65,8 +65,10 @@ func (r *clusterResource) Read(ctx context.Context, req resource.ReadRequest, re
 	if state.Placement.IsNull() {
 		state.Placement = types.StringValue(placementKeep)
 	}
-	outcome := r.fleet(nodes, m.Pins).Preview(ctx, state.goal(nodes))
+	fleet := r.fleet(nodes, m.Pins)
+	outcome := fleet.Preview(ctx, state.goal(nodes))
 	r.reportRefresh(outcome, &resp.Diagnostics)
+	state.MovedAside = movedAside(ctx, state.MovedAside, nodes.names(), fleet, outcome, &resp.Diagnostics)
 	m.refresh(nodes, outcome)
 	m.Pins, state.Operations = r.repin(nodes, m.Pins, nil), stringList(nil)
 	if status := outcome.Cluster; status != nil {
@@ -111,9 +113,10 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 
 	var idle bool
 	if planned.Operations, idle = change.planned(req, &resp.Diagnostics); idle {
-		planned.Members, planned.Status = prior.Members, prior.Status
+		planned.Members, planned.Status, planned.MovedAside = prior.Members, prior.Status, prior.MovedAside
 	} else {
 		planned.Members, planned.Status = types.ListUnknown(types.StringType), types.ObjectUnknown(planned.Status.AttributeTypes(ctx))
+		planned.MovedAside = types.MapUnknown(sizesType)
 	}
 	resp.Diagnostics.Append(resp.Plan.Set(ctx, planned)...)
 	change.checkConsent(prior, &resp.Diagnostics)
@@ -153,11 +156,13 @@ func (r *clusterResource) apply(ctx context.Context, t *transition[clusterModel]
 	if diags.HasError() || len(change.list) == 0 {
 		return
 	}
-	outcome := r.fleet(change.nodes.contactable(), t.memory.Pins).Converge(ctx, change.applying(change.goal), logProgress(ctx))
+	fleet := r.fleet(change.nodes.contactable(), t.memory.Pins)
+	outcome := fleet.Converge(ctx, change.applying(change.goal), logProgress(ctx))
 	if !r.report(outcome, inNodes(change.nodes.after), diags) {
 		return
 	}
 	t.planned.observe(ctx, outcome.Cluster, diags)
+	t.planned.MovedAside = movedAside(ctx, t.prior.MovedAside, change.nodes.after.names(), fleet, outcome, diags)
 	forgotten := namesIn(t.prior.Members.Elements()).Where(change.scope().Nodes.Has).Without(outcome.Cluster.Members...)
 	t.memory = memory{
 		Removed: t.memory.Removed.With(forgotten...).Without(change.nodes.after.names()...), Pins: r.repin(change.nodes.after, t.memory.Pins, nil),

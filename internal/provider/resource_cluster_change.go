@@ -27,6 +27,7 @@ func (m clusterModel) goal(nodes nodeSet) plan.Goal {
 	if m.EnableFeatureFlags.ValueBool() {
 		goal.Flags = plan.KeepFlagsEnabled
 	}
+	goal.HeldFlags = textsIn(m.HoldFeatureFlags.Elements())
 	goal.Balance = m.Placement.ValueString() == placementBalanced
 	nodes.declare(&goal)
 	return goal
@@ -55,7 +56,7 @@ func newClusterChange(ctx context.Context, prior, planned clusterModel, drift me
 	c.goal.Zones = c.nodes.zones()
 	c.uncertain = c.nodes.uncertain || slices.ContainsFunc([]attr.Value{
 		planned.Name, planned.SeedNode, planned.AllowDataLossOn, planned.AllowMajorityChange, planned.RecoverFrom,
-		planned.UnlistedNodes, planned.Formation, planned.EnableFeatureFlags, planned.Placement,
+		planned.UnlistedNodes, planned.Formation, planned.EnableFeatureFlags, planned.HoldFeatureFlags, planned.Placement,
 	}, func(value attr.Value) bool { return !isKnown(ctx, value) })
 
 	c.permit(prior, planned)
@@ -77,7 +78,7 @@ func newClusterChange(ctx context.Context, prior, planned clusterModel, drift me
 		c.balance(prior, planned, drift)
 	}
 	if c.goal.Flags != plan.LeaveFlags {
-		c.enableFlags(!prior.EnableFeatureFlags.ValueBool(), drift)
+		c.enableFlags(!prior.EnableFeatureFlags.ValueBool() || !prior.HoldFeatureFlags.Equal(planned.HoldFeatureFlags), drift)
 	}
 	c.consent(c.goal.Consent, c.nodes.replaced)
 	if !prior.OnDestroy.Equal(planned.OnDestroy) {
@@ -175,7 +176,7 @@ func (c *clusterChange) update(prior clusterModel, drift memory, permitted bool)
 
 func (c *clusterChange) enableFlags(newly bool, drift memory) {
 	pending := slices.DeleteFunc(slices.Clone(drift.PendingFlags), func(flag string) bool {
-		return flag == broker.KhepriFlag && drift.KhepriLosesData && len(c.goal.Consent) == 0
+		return slices.Contains(c.goal.HeldFlags, flag) || flag == broker.KhepriFlag && drift.KhepriLosesData && len(c.goal.Consent) == 0
 	})
 	if newly {
 		c.goal.Flags = plan.EnableFlags

@@ -53,11 +53,13 @@ type clusterModel struct {
 	CheckStreamPorts    types.Bool     `tfsdk:"check_stream_ports"`
 	RestartTriggers     types.Map      `tfsdk:"restart_triggers"`
 	EnableFeatureFlags  types.Bool     `tfsdk:"enable_feature_flags"`
+	HoldFeatureFlags    types.Set      `tfsdk:"hold_feature_flags"`
 	OnDestroy           types.String   `tfsdk:"on_destroy"`
 	Timeouts            timeouts.Value `tfsdk:"timeouts"`
 
 	ID         types.String `tfsdk:"id"`
 	Members    types.List   `tfsdk:"members"`
+	MovedAside types.Map    `tfsdk:"moved_aside"`
 	Status     types.Object `tfsdk:"status"`
 	Operations types.List   `tfsdk:"operations"`
 }
@@ -135,12 +137,17 @@ func (r *clusterResource) Schema(ctx context.Context, _ resource.SchemaRequest, 
 			},
 			"enable_feature_flags": flagAttribute(false, "Enables each stable feature flag once every member supports it. That cannot be "+
 				"undone, and on 4.2 it moves the cluster to Khepri."),
+			"hold_feature_flags": schema.SetAttribute{
+				Optional: true, ElementType: types.StringType, Validators: []validator.Set{setvalidator.NoNullValues()},
+				MarkdownDescription: "Flags that `enable_feature_flags` leaves alone, such as `khepri_db`, with those that depend on them.",
+			},
 			"on_destroy": choice{destroyAbandon, destroyDissolve}.attribute("`abandon` leaves the cluster as it is. `dissolve` takes it " +
 				"down to one node, under the same guards as any removal."),
-			"timeouts": timeoutsAttribute(ctx, true),
+			"timeouts": timeoutsAttribute(ctx, timeouts.Opts{Create: true, Update: true, Delete: true}),
 
-			"id":      schema.StringAttribute{Computed: true, PlanModifiers: stableID, MarkdownDescription: "RabbitMQ's internal cluster ID."},
-			"members": membersAttribute,
+			"id":          schema.StringAttribute{Computed: true, PlanModifiers: stableID, MarkdownDescription: "RabbitMQ's internal cluster ID."},
+			"members":     membersAttribute,
+			"moved_aside": movedAsideAttribute,
 			"status": schema.SingleNestedAttribute{
 				Computed: true, Attributes: statusAttributes(), MarkdownDescription: "`rabbitmqctl cluster_status`, under its own keys.",
 			},

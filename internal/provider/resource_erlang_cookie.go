@@ -53,7 +53,7 @@ func (r *cookieResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 					"create and when `rotation_id` changes. Left out, a cluster keeps its cookie and standalone nodes get a strong random one.",
 			},
 			"rotation_id": schema.StringAttribute{Optional: true, MarkdownDescription: "Any change rotates the cookie, to `value_wo` or to a new random one."},
-			"timeouts":    timeoutsAttribute(ctx, false),
+			"timeouts":    timeoutsAttribute(ctx, timeouts.Opts{Create: true, Update: true}),
 			"fingerprint": computedString("A salted Argon2id hash, which changes when the cookie does."),
 			"operations":  operationsAttribute,
 		},

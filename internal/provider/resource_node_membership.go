@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/plan"
 )
 
@@ -45,8 +46,10 @@ func (r *membershipResource) Read(ctx context.Context, req resource.ReadRequest,
 		return
 	}
 	current.goal.Claim = current.claim(state.name(), m)
-	outcome := r.fleetOfPeers(current.everyone, m.Pins, state.name()).Preview(ctx, current.goal)
+	fleet := r.fleetOfPeers(current.everyone, m.Pins, state.name())
+	outcome := fleet.Preview(ctx, current.goal)
 	r.reportRefresh(outcome, &resp.Diagnostics)
+	state.MovedAside = movedAside(ctx, state.MovedAside, broker.Names{state.name()}, fleet, outcome, &resp.Diagnostics)
 	m.refresh(current.nodes.after, outcome)
 	m.Pins, state.Operations = r.repin(current.everyone, m.Pins, outcome.Cluster), stringList(nil)
 	if outcome.Cluster != nil {
@@ -78,11 +81,13 @@ func (r *membershipResource) apply(ctx context.Context, t *transition[membership
 		contacts, change.goal.ClusterID = maps.Clone(from.nodes), cmp.Or(change.goal.ClusterID, from.clusterID)
 		maps.Copy(contacts, change.everyone)
 	}
-	outcome := r.fleetOfPeers(contacts, t.memory.Pins, claim.Node).Converge(ctx, change.applying(change.goal), logProgress(ctx))
+	fleet := r.fleetOfPeers(contacts, t.memory.Pins, claim.Node)
+	outcome := fleet.Converge(ctx, change.applying(change.goal), logProgress(ctx))
 	if !r.report(outcome, t.planned.locate, diags) {
 		return
 	}
 	t.planned.observe(outcome.Cluster)
+	t.planned.MovedAside = movedAside(ctx, t.prior.MovedAside, broker.Names{claim.Node}, fleet, outcome, diags)
 	t.memory = memory{
 		Claim: claim.Token, Pins: r.repin(change.everyone, t.memory.Pins, outcome.Cluster),
 		DataSince: t.memory.DataSince.after(change.nodes, outcome.Cluster),

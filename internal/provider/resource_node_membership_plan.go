@@ -92,9 +92,9 @@ func (r *membershipResource) planChange(ctx context.Context, prior, planned memb
 
 	var idle bool
 	if planned.Operations, idle = change.planned(req, &resp.Diagnostics); idle {
-		planned.Running, planned.Members = prior.Running, prior.Members
+		planned.Running, planned.Members, planned.MovedAside = prior.Running, prior.Members, prior.MovedAside
 	} else {
-		planned.Running, planned.Members = types.BoolUnknown(), types.ListUnknown(types.StringType)
+		planned.Running, planned.Members, planned.MovedAside = types.BoolUnknown(), types.ListUnknown(types.StringType), types.MapUnknown(sizesType)
 	}
 	resp.Diagnostics.Append(resp.Plan.Set(ctx, planned)...)
 	if !creates && (change.has(plan.DoRetire) || change.nodes.after[planned.name()].Retire.IsUnknown()) {

@@ -31,6 +31,7 @@ type membershipModel struct {
 
 	Running    types.Bool `tfsdk:"running"`
 	Members    types.List `tfsdk:"members"`
+	MovedAside types.Map  `tfsdk:"moved_aside"`
 	Operations types.List `tfsdk:"operations"`
 }
 
@@ -87,11 +88,12 @@ func (r *membershipResource) Schema(ctx context.Context, _ resource.SchemaReques
 			"min_replicas":       minReplicasAttribute,
 			"check_stream_ports": checkStreamPortsAttribute,
 			"on_destroy":         choice{destroyLeave, destroyAbandon}.attribute("`leave` moves everything off the node and removes it from the cluster. `abandon` contacts no node."),
-			"timeouts":           timeoutsAttribute(ctx, true),
+			"timeouts":           timeoutsAttribute(ctx, timeouts.Opts{Create: true, Update: true, Delete: true}),
 
-			"running":    schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the node is a member and has fully booted."},
-			"members":    membersAttribute,
-			"operations": operationsAttribute,
+			"running":     schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether the node is a member and has fully booted."},
+			"members":     membersAttribute,
+			"moved_aside": movedAsideAttribute,
+			"operations":  operationsAttribute,
 		},
 	}
 }

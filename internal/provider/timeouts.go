@@ -13,12 +13,9 @@ import (
 
 const defaultTimeout = 30 * time.Minute
 
-func timeoutsAttribute(ctx context.Context, withDelete bool) schema.Attribute {
+func timeoutsAttribute(ctx context.Context, operations timeouts.Opts) schema.Attribute {
 	description := fmt.Sprintf("How long to work and wait, such as `10m`. Defaults to `%.0fm`.", defaultTimeout.Minutes())
-	attribute := timeouts.Attributes(ctx, timeouts.Opts{
-		Create: true, Update: true, Delete: withDelete,
-		CreateDescription: description, UpdateDescription: description, DeleteDescription: description,
-	}).(schema.SingleNestedAttribute)
+	attribute := timeouts.Attributes(ctx, operations).(schema.SingleNestedAttribute)
 	// The library's own validator accepts "-1s".
 	for name := range attribute.Attributes {
 		attribute.Attributes[name] = optionalString(description, durationValidator)

@@ -25,12 +25,20 @@ func stringList(texts []string) types.List {
 	return types.ListValueMust(types.StringType, elements)
 }
 
-func namesIn(elements []attr.Value) broker.Names {
-	var names broker.Names
+// textsIn leaves out the values that are empty or not known.
+func textsIn(elements []attr.Value) (texts []string) {
 	for _, element := range elements {
 		if text, ok := element.(types.String); ok && text.ValueString() != "" {
-			names = names.With(broker.NodeName(text.ValueString()))
+			texts = append(texts, text.ValueString())
 		}
+	}
+	return texts
+}
+
+func namesIn(elements []attr.Value) broker.Names {
+	var names broker.Names
+	for _, text := range textsIn(elements) {
+		names = names.With(broker.NodeName(text))
 	}
 	return names
 }

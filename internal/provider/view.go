@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-rabbitmq/internal/broker"
+	"terraform-provider-rabbitmq/internal/converge"
 	"terraform-provider-rabbitmq/internal/management"
 	"terraform-provider-rabbitmq/internal/plan"
 )
@@ -61,7 +62,18 @@ func optionalNodesAttribute() schema.Attribute {
 	return nodes
 }
 
-// viewer returns the way to look at a cluster, or nil with an error.
+// wholeFleet returns a data source's nodes that are not retired, and the way to each.
+func (s *session) wholeFleet(ctx context.Context, value types.Map, diags *diag.Diagnostics) (nodeSet, converge.Fleet) {
+	nodes := decodeNodes(ctx, value, diags)
+	nodes = nodes.without(nodes.retired()...)
+	fleet := s.fleet(nodes, nil)
+	if len(fleet.Nodes) < len(nodes) {
+		diags.AddError("No way to the cluster", "The provider's settings are not known yet. Give the data source a depends_on for what they come from.")
+	}
+	return nodes, fleet
+}
+
+// viewer returns the way to look at a cluster, which is of no use after an error.
 func (s *session) viewer(ctx context.Context, value types.Map, diags *diag.Diagnostics) func(context.Context) (view, error) {
 	if value.IsNull() {
 		client, err := s.management()
@@ -71,13 +83,7 @@ func (s *session) viewer(ctx context.Context, value types.Map, diags *diag.Diagn
 		}
 		return func(ctx context.Context) (view, error) { return viewThroughAPI(ctx, client) }
 	}
-	nodes := decodeNodes(ctx, value, diags)
-	nodes = nodes.without(nodes.retired()...)
-	fleet := s.fleet(nodes, nil)
-	if len(fleet.Nodes) < len(nodes) {
-		diags.AddError("No way to the cluster", "The provider's settings are not known yet. Give the data source a depends_on for what they come from.")
-		return nil
-	}
+	nodes, fleet := s.wholeFleet(ctx, value, diags)
 	return func(ctx context.Context) (view, error) {
 		report, err := fleet.Report(ctx)
 		v := viewOf(report)

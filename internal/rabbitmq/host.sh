@@ -130,13 +130,37 @@ describe_cookies() {
 	fi
 }
 
+# What the next start would run, which an upgrade in place changes under a running VM.
+describe_install() {
+	real=$(readlink -f "$ctl")
+	for app in "${real%/*}"/../plugins/rabbit_common-*; do
+		app=${app%.ez}
+		[ -e "$app" ] || [ -e "$app.ez" ] && fact installed "${app##*/rabbit_common-}"
+	done
+	real=$(readlink -f "$erl")
+	for file in "${real%/*}"/../releases/*/OTP_VERSION; do
+		[ -r "$file" ] && print_lines installed_erlang "$file"
+	done
+}
+
+# Runs a command on each directory that the node's data was moved aside to.
+each_copy() {
+	for copy in "$data_dir".aside-* "$data_dir"/data.aside-*; do
+		[ -d "$copy" ] && "$@" "$copy"
+	done
+}
+
+size_of() { fact size "$(du -sk "$1" 2>/dev/null)"; }
+
 describe_host() {
 	fact hostname "$(uname -n)"
 	describe_cookies
+	describe_install
 	{ [ -d /run/systemd/system ] || [ -x /etc/init.d/rabbitmq-server ]; } && fact service yes
 
 	find_data_dir
 	fact data_dir "$data_dir"
+	each_copy fact copy
 	[ "$contained" = false ] || describe_container
 	for dir in "${data_dir%/*}"/*@*; do
 		case $dir in
@@ -246,11 +270,17 @@ set_aside() {
 	while IFS= read -r dir; do set -- "$@" "$dir"; done <<-END
 		$(other_directories)
 	END
-	if [ "$me" = "$uid" ]; then
-		sh "$@"
-	else
-		su -m -s /bin/sh -- "$user" "$@"
-	fi || fatal "user $(id -un) cannot move the data as user $user"
+	as_service "$@" || fatal "user $(id -un) cannot move the data as user $user"
+}
+
+# Stdin is restore.sh, which starts a VM and so runs as the service's user too.
+restore() {
+	find_data_dir
+	as_service -s "$PATH" "$ctl" "$home" "${port:+$data_dir}" "$@" || fatal "user $(id -un) cannot run a command as user $user"
+}
+
+as_service() {
+	if [ "$me" = "$uid" ]; then sh "$@"; else su -m -s /bin/sh -- "$user" "$@"; fi
 }
 
 print_logs() {
@@ -309,6 +339,8 @@ call) call "$@" ;;
 stage_cookie) stage_cookie ;;
 install_cookie) install_cookie ;;
 set_aside) set_aside "$1" ;;
+copies) find_data_dir; each_copy size_of ;;
+restore) restore "$@" ;;
 logs) print_logs "$@"; describe_cookies; print_overrides ;;
 service) control_service "$@" ;;
 esac

@@ -9,7 +9,7 @@ import (
 
 var (
 	inventoryProgram = compose("lib/queues", "lib/movable", "lib/catalog", "lib/local_data", "lib/plugins", "lib/clients", "lib/khepri",
-		"lib/definitions", "operations/inventory")
+		"lib/definitions", "lib/deprecated", "lib/bookmark", "operations/inventory")
 	survivorProgram = compose("lib/queues", "lib/catalog", "lib/local_data", "lib/plugins", "lib/khepri", "operations/survivor")
 )
 

@@ -32,9 +32,11 @@ func (n *Node) Erase(ctx context.Context, erasure broker.Erasure) (map[broker.No
 		Nodes     broker.Names `json:"nodes"`
 		Consented broker.Names `json:"consented"`
 		Judged    string       `json:"judged"`
+		Survivor  string       `json:"survivor"`
 		Suspend   string       `json:"suspend"`
 		Inventory string       `json:"inventory"`
-	}{newJob("reset", jobLimit), newAside(), erasure.Nodes, erasure.Consented, strings.Join(judged, " "), suspendProgram.remote(), inventoryProgram.remote()})
+	}{newJob("reset", jobLimit), newAside(), erasure.Nodes, erasure.Consented, strings.Join(judged, " "), erasure.Survivor,
+		suspendProgram.remote(), inventoryProgram.remote()})
 	places := map[broker.NodeName]string{}
 	for name, copies := range moved {
 		places[name] = copies.String()

@@ -128,8 +128,18 @@ func (n *Node) describeHost(output hostOutput) *broker.Host {
 	return &broker.Host{
 		CookieFile:   output.cookieFile(),
 		OtherData:    output.facts["other_data"],
+		Installed:    broker.Release{RabbitMQ: only(output.facts["installed"]), Erlang: only(output.facts["installed_erlang"])},
+		Copies:       output.facts["copy"],
 		Controllable: isContainer || len(n.install.StartCommand) > 0 || output.fact("service") != "",
 	}
+}
+
+// only is empty where an install has the files of several versions.
+func only(versions []string) string {
+	if len(versions) != 1 {
+		return ""
+	}
+	return versions[0]
 }
 
 var (

@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"strconv"
 	"strings"
 	"time"
 
@@ -45,4 +46,17 @@ func (n *Node) SetAside(ctx context.Context) (string, error) {
 	}
 	output, err = n.runHost(ctx, setAsideScript, "set_aside", asideSuffix())
 	return copies(output.facts["aside"]).String(), err
+}
+
+// SizeOfCopies returns the bytes in each directory that the node's data was moved aside to.
+func (n *Node) SizeOfCopies(ctx context.Context) (map[string]int64, error) {
+	output, err := n.runHost(ctx, "", "copies")
+	sizes := map[string]int64{}
+	for _, line := range output.facts["size"] {
+		number, path, _ := strings.Cut(line, "\t")
+		if kibibytes, err := strconv.ParseInt(number, 10, 64); err == nil {
+			sizes[path] = kibibytes << 10
+		}
+	}
+	return sizes, err
 }

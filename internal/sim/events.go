@@ -186,6 +186,12 @@ func (s *Sim) befall(event string, of name, args Args) {
 		if args.Has("override") {
 			m.override = &broker.CookieOverride{Source: args.Text("override"), Cookie: m.live}
 		}
+	case "installed":
+		m.installed = args.Text("is")
+	case "reconfigured":
+		m.reconfigured = true
+	case "mirroring":
+		m.db.deprecated = []broker.Use{{Feature: broker.Mirroring, Label: []byte(`policy "ha" in vhost "/"`)}}
 	case "version":
 		m.version, m.flags = args.Text("is"), map[string]broker.Flag{}
 		for key, stability := range map[string]broker.Stability{"enabled": broker.Stable, "disabled": broker.Stable, "required": broker.Required} {

@@ -52,6 +52,10 @@ func (n *node) observe(m *machine) broker.Observation {
 		seen.Host = &broker.Host{
 			Controllable: true, StopDeletes: m.stopDeletes,
 			CookieFile: broker.CookieFile{Path: ".erlang.cookie", Cookie: m.file, Staged: m.staged, Private: true},
+			Installed:  broker.Release{RabbitMQ: cmp.Or(m.installed, m.version)},
+		}
+		if m.hasCopy {
+			seen.Host.Copies = []string{aside(n.name)}
 		}
 	}
 	if m.db != nil && (m.app || n.store == broker.Mnesia) {
@@ -63,7 +67,7 @@ func (n *node) observe(m *machine) broker.Observation {
 		return seen
 	}
 	seen.Store, seen.LiveCookie, seen.Incarnation = n.store, m.live, fmt.Sprintf("%d-%d", m.starts, m.started.UnixNano())
-	seen.Uptime, seen.HasNoCopies = int64(time.Since(m.started).Seconds()), !m.hasCopy
+	seen.Uptime, seen.HasNoCopies, seen.HasCurrentConfig = int64(time.Since(m.started).Seconds()), !m.hasCopy, !m.reconfigured
 	seen.Job, seen.Lock, seen.Version, seen.Flags, seen.Peers = m.currentJob(), m.currentLock(), m.version, maps.Clone(m.flags), map[name]broker.Phase{}
 	for _, other := range seen.Members.Without(n.name) {
 		switch peer := n.machines[other]; {
@@ -115,7 +119,7 @@ func (n *node) inventory(m *machine, scope broker.InventoryScope) *broker.Invent
 		CanForceQueues: forces, CanForceCoordinator: forces, Room: &broker.Room{Disk: m.room, Memory: 1 << 30},
 	}
 	if scope.Catalog || scope.Recovery {
-		held.Queues = []broker.Queue{}
+		held.Queues, held.Deprecated = []broker.Queue{}, append([]broker.Use{}, db.deprecated...)
 		for _, q := range db.queues {
 			held.Queues = append(held.Queues, q.Queue)
 			if scope.Recovery && q.Kind.IsReplicated() && q.Nodes.Has(n.name) && !q.copies.Has(n.name) {
@@ -201,6 +205,10 @@ func (n *node) Probe(ctx context.Context, _ string, streamPorts map[name]int) (m
 		}
 		return nil
 	})
+}
+
+func (n *node) SizeOfCopies(ctx context.Context) (map[string]int64, error) {
+	return map[string]int64{aside(n.name): messageSize}, n.do(ctx, "SizeOfCopies", onMachine, func(*machine, bool) error { return nil })
 }
 
 func (n *node) BootLog(ctx context.Context) (log string) {

@@ -93,6 +93,7 @@ func (s *Sim) start(of name) {
 	if !m.vm {
 		m.starts++
 		m.live, m.started = m.file, time.Now()
+		m.version, m.reconfigured = cmp.Or(m.installed, m.version), false
 	}
 	m.vm, m.app = true, true
 	if m.db == nil {

@@ -75,8 +75,11 @@ type machine struct {
 	// hasCopy means that data was moved aside here.
 	hasCopy bool
 	// room is the free disk, in bytes.
-	room                int64
-	version             string
+	room int64
+	// installed is the version that the next start runs, if that is another.
+	version, installed string
+	// reconfigured means that a configuration file is newer than the VM.
+	reconfigured        bool
 	flags               map[string]broker.Flag
 	plugins             []string
 	stopDeletes         bool
@@ -94,6 +97,7 @@ type database struct {
 	members, drained, ram names
 	queues                []*queue
 	users                 []string
+	deprecated            []broker.Use
 	claims, zones         map[name]string
 	forced                bool
 	// coordinator is the stream coordinator's members, and coordinating those with its data.

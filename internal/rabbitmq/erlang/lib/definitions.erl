@@ -50,18 +50,20 @@ Canonical = fun Sorted(#{} = Map) -> Sorted(maps:to_list(Map));
 DefineParameter = fun(Parameter) ->
     Define(Field(component, Parameter), [Field(name, Parameter), Field(vhost, Parameter)], Canonical(Field(value, Parameter)), false)
 end,
+%% Clients and the import of definitions give the same number different types.
+Untyped = fun rabbit_misc:amqp_table/1,
 DefineExchange = fun(Exchange) ->
     [exchange, {resource, VHost, _, Name}, Type, Durable, AutoDelete, Internal, Arguments | _] = tuple_to_list(Exchange),
-    [Define("exchange", [Name, VHost], {Type, Durable, AutoDelete, Internal, lists:sort(Arguments)}, false)
+    [Define("exchange", [Name, VHost], {Type, Durable, AutoDelete, Internal, Untyped(Arguments)}, false)
      || Name =/= <<>>, binary:longest_common_prefix([Name, <<"amq.">>]) < 4]
 end,
 DefineQueue = fun(Record) ->
     {resource, VHost, _, Name} = amqqueue:get_name(Record),
     Define("queue", [Name, VHost], {amqqueue:get_type(Record), amqqueue:is_durable(Record), amqqueue:is_auto_delete(Record),
-                                    lists:sort(lists:keydelete(<<"x-queue-type">>, 1, amqqueue:get_arguments(Record)))}, false)
+                                    Untyped(lists:keydelete(<<"x-queue-type">>, 1, amqqueue:get_arguments(Record)))}, false)
 end,
 DefineBinding = fun({binding, Source, Key, {resource, VHost, What, Name}, Arguments}) ->
-    Define("binding to", [Name, VHost], {Source, Key, What, lists:sort(Arguments)}, false)
+    Define("binding to", [Name, VHost], {Source, Key, What, Untyped(Arguments)}, false)
 end,
 
 %% What plugins keep in the metadata store, where every member has it.

@@ -7,10 +7,11 @@ Key = fun(#{label := Label, digest := Digest}) -> Text([Label, ":", integer_to_l
 AllJudged = fun(Defined) ->
     lists:map(Key, lists:filter(fun(#{default := Default}) -> not Default end, Defined)) -- binary:split(Arg(judged), <<" ">>, [global]) =:= []
 end,
+Lacking = fun(Replica) -> maps:get(Arg(survivor), maps:get(uncopied, Replica, #{}), maps:get(messages, Replica, null)) end,
 CheckBlank = fun(Node) ->
-    #{clients := Clients, replicas := Held, local := Local, definitions := Defined} = RunOn(Node, inventory, #{definitions => true}),
+    #{clients := Clients, replicas := Held, local := Local, definitions := Defined} = RunOn(Node, inventory, #{definitions => true, bookmarks => true}),
     Found = ["a client" || Clients =/= 0] ++
-            ["messages" || lists:any(fun(Replica) -> maps:get(messages, Replica, null) =/= 0 end, maps:values(Held))] ++
+            ["messages" || lists:any(fun(Replica) -> Lacking(Replica) =/= 0 end, maps:values(Held))] ++
             [Item || #{label := Item} <- Local] ++
             ["a new definition" || not AllJudged(Defined)],
     Found =:= [] orelse Fail([atom_to_list(Node), " is no longer blank: it has ", lists:join(", ", Found)])

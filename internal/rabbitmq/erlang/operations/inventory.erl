@@ -40,7 +40,7 @@ end,
 
 Osiris = case Known(fun() -> supervisor:which_children(osiris_server_sup) end) of
     null -> #{};
-    Children -> maps:from_list([{Text(Child), true} || {Child, Pid, _, _} <- Children, is_pid(Pid)])
+    Children -> maps:from_list([{Text(Child), Pid} || {Child, Pid, _, _} <- Children, is_pid(Pid)])
 end,
 StreamReplica = fun(Record) ->
     Name = maps:get(name, amqqueue:get_type_state(Record)),
@@ -52,12 +52,16 @@ StreamReplica = fun(Record) ->
             {{First, Last}, _} -> Last - First + 1
         end
     end),
-    case Known(fun() -> Offset(node(Writer)) end) of
-        null -> #{state => syncing, messages => Count};
-        _ when node(Writer) =:= node() -> #{state => leader, messages => Count};
-        Target ->
-            Caught = Eventually(500, fun() -> Offset(node()) >= Target end),
-            #{state => if Caught -> ready; true -> syncing end, messages => Count}
+    State = case Known(fun() -> Offset(node(Writer)) end) of
+        null -> syncing;
+        _ when node(Writer) =:= node() -> leader;
+        Target -> case Eventually(500, fun() -> Offset(node()) >= Target end) of true -> ready; false -> syncing end
+    end,
+    Replica = #{state => State, messages => Count},
+    case Arg(bookmarks) =:= true andalso State =/= syncing andalso Known(fun() -> LastMessage(Record, maps:get(Text(Name), Osiris)) end) of
+        -1 -> Replica#{messages => 0};
+        Newest when is_integer(Newest) -> Replica#{uncopied => maps:map(fun(_, Copied) -> max(0, Newest - Copied) end, Bookmarks(Writer))};
+        _ -> Replica
     end
 end,
 
@@ -116,4 +120,6 @@ Group = fun(Name) -> Within(5000, fun() -> RaReplica(Name) end) end,
   store => Group(rabbitmq_metadata),
   coordinator => Group(rabbit_stream_coordinator),
   queues => case Arg(catalog) of true -> lists:map(CatalogEntry, Queues); _ -> null end,
+  deprecated => case Arg(catalog) of true -> Deprecated(Queues); _ -> null end,
+  permitted => Permitted(),
   definitions => case Arg(definitions) of true -> Definitions(Queues); _ -> null end}.

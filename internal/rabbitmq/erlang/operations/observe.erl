@@ -40,6 +40,7 @@ Note = fun(Process, Key) ->
         proplists:get_value(Key, Notes, null)
     end)
 end,
+Uptime = erlang:convert_time_unit(erlang:monotonic_time() - erlang:system_info(start_time), native, second),
 Product = rabbit:product_info(),
 Asked#{
   phase => case is_pid(whereis(rabbit_outside_app_process)) andalso Own =:= stopped of true -> paused; false -> Own end,
@@ -58,6 +59,7 @@ Asked#{
       maps:from_list(
           [{Flag, #{enabled => maps:is_key(Flag, Enabled),
                     stability => maps:get(stability, Properties, stable),
+                    depends_on => maps:get(depends_on, Properties, []),
                     core => maps:get(provided_by, Properties, none) =:= rabbit}}
            || {Flag, Properties} <- maps:to_list(rabbit_ff_registry:list(all)),
               not maps:is_key(deprecation_phase, Properties)])
@@ -75,7 +77,14 @@ Asked#{
       {{ok, Inside}, {ok, Beside}} = {file:list_dir(Dir), file:list_dir(filename:join(Dir, ".."))},
       lists:all(fun(Name) -> string:find(Name, ".aside-") =:= nomatch end, Inside ++ Beside)
   end),
-  uptime => erlang:convert_time_unit(erlang:monotonic_time() - erlang:system_info(start_time), native, second),
+  uptime => Uptime,
+  has_current_config => Known(fun() ->
+      Context = rabbit_prelaunch:get_context(),
+      [Main, More, Advanced, Variables] = [maps:get(Key, Context) || Key <- [main_config_file, additional_config_files, advanced_config_file, conf_env_file]],
+      Files = [Main, Main ++ ".conf", Advanced, Variables | filelib:wildcard(More) ++ filelib:wildcard(filename:join(More, "*.conf"))],
+      Started = os:system_time(second) - Uptime,
+      [] =:= [File || File <- Files, {ok, Info} <- [file:read_file_info(File, [{time, posix}])], element(6, Info) >= Started]
+  end),
   %% The first boot makes this directory and its one entry, and nothing changes it later.
   data_since => Known(fun() ->
       running = Own,
