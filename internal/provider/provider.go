@@ -111,7 +111,7 @@ func (p *rabbitmqProvider) Configure(ctx context.Context, req provider.Configure
 }
 
 func (p *rabbitmqProvider) Resources(context.Context) []func() resource.Resource {
-	return []func() resource.Resource{newClusterResource, newMembershipResource, newCookieResource}
+	return []func() resource.Resource{newClusterResource, newMembershipResource, newCookieResource, newMigrationResource}
 }
 
 func (p *rabbitmqProvider) DataSources(context.Context) []func() datasource.DataSource {
