@@ -67,8 +67,26 @@ func (e *engine) removeAll(p purpose) error {
 		{[]string{"network", "ls"}, []string{"network", "rm"}},
 	} {
 		ids, err := e.docker(append(kind.list, "--quiet", "--filter", "label="+p.label())...)
+		if err == nil && kind.list[0] == "volume" {
+			err = e.removeUsersOf(strings.Fields(ids)...)
+		}
 		if err == nil && ids != "" {
 			_, err = e.docker(append(kind.remove, strings.Fields(ids)...)...)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// removeUsersOf removes the containers that have some of the lab's volumes. A provider
+// that is killed while it reads a stopped node's files leaves one.
+func (e *engine) removeUsersOf(volumes ...string) error {
+	for _, volume := range volumes {
+		ids, err := e.docker("container", "ls", "--all", "--quiet", "--filter", "volume="+volume)
+		if err == nil && ids != "" {
+			_, err = e.docker(append([]string{"container", "rm", "--force"}, strings.Fields(ids)...)...)
 		}
 		if err != nil {
 			return err
