@@ -96,6 +96,7 @@ func furnish(t testing.TB, node *lab.Node, kinds ...lab.Kind) {
 	node.Eval(fmt.Sprintf(`V = <<"a/b %%2F?'">>, U = <<"app">>, T = <<"test">>,
 		ok = rabbit_vhost:add(V, T),
 		ok = rabbit_auth_backend_internal:add_user(U, <<%q>>, T),
+		ok = rabbit_auth_backend_internal:set_tags(U, [monitoring, policymaker], T),
 		ok = rabbit_auth_backend_internal:set_permissions(U, V, <<".*">>, <<".*">>, <<".*">>, T),
 		ok = rabbit_policy:set(<<"/">>, <<"ttl">>, <<"^nothing">>, [{<<"message-ttl">>, 5}], 0, <<"queues">>, T),
 		ok = rabbit_policy:set_op(<<"/">>, <<"cap">>, <<"^nothing">>, [{<<"max-length">>, 5}], 0, <<"queues">>, T),
@@ -124,6 +125,7 @@ func (s *story) expectFurnished(node *lab.Node, kinds ...lab.Kind) {
 	}
 	equal(s, "the messages that a CC header has sent again", node.Count("copied"), 0)
 	equal(s, "whether app can log in", node.Eval(fmt.Sprintf(`element(1, rabbit_access_control:check_user_pass_login(<<"app">>, <<%q>>))`, secretPassword)), "ok")
+	equal(s, "whether it has its tags", node.Eval(`{ok, U} = rabbit_auth_backend_internal:lookup_user(<<"app">>), internal_user:get_tags(U) =:= [monitoring, policymaker]`), "true")
 	onChannel(s, node, func(channel *amqp.Channel) error {
 		got, found, err := channel.Get("routed", true)
 		equal(s, "the routed message", fmt.Sprint(found, " ", string(got.Body), " ", got.RoutingKey, " ", got.UserId, " ", got.CorrelationId, " ",

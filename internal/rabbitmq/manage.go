@@ -40,7 +40,7 @@ func (n *Node) Revive(ctx context.Context) error { return n.manage(ctx, "revive"
 // Rebalance spreads queue leaders over the cluster.
 func (n *Node) Rebalance(ctx context.Context) error { return n.manage(ctx, "rebalance", "") }
 
-var enableFlagProgram = composeJob("lib/remote", "operations/enable_flag")
+var enableFlagProgram = composeJob("lib/remote", "lib/queues", "lib/machine_version", "operations/enable_flag")
 
 // EnableFlag enables a feature flag on the whole cluster, for good. Only the
 // consented members may lose data to it.

@@ -1,3 +1,5 @@
+AwaitQuorumQueues(),
+
 %% The move to Khepri deletes every table, and every entry of a data directory
 %% that RabbitMQ does not know.
 ToKhepri = [Node || Arg(flag) =:= <<"khepri_db">>, Store() =:= mnesia, Node <- Members()],

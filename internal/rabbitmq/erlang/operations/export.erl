@@ -16,6 +16,10 @@ end,
 Without = fun(Category, Field, Test) ->
     lists:filter(fun(Item) -> not Test(rabbit_data_coercion:to_binary(maps:get(Field, Item))) end, maps:get(Category, Exported))
 end,
+%% 3.8 joins a user's tags with commas.
+ListTags = fun(#{<<"tags">> := <<Joined/binary>>} = Account) -> Account#{<<"tags">> := binary:split(Joined, <<",">>, [global, trim_all])};
+              (Account) -> Account
+           end,
 IsMigrator = fun(Name) -> Name =:= Migrator end,
 IsBookkeeping = fun(<<"terraform_cluster_", _/binary>>) -> true;
                    (Name) -> lists:member(Name, [<<"cluster_name">>, <<"cluster_tags">>, <<"imported_definition_hash_value">>])
@@ -24,7 +28,7 @@ Registered = fun(Class) -> [Name || {Name, _} <- rabbit_registry:lookup_all(Clas
 Definitions = AsJSON((maps:with([topic_permissions, parameters, policies, queues], Exported))#{
     %% A vhost's limits are among the parameters too.
     vhosts => lists:map(fun(VHost) -> maps:remove(<<"limits">>, VHost) end, maps:get(vhosts, Exported)),
-    users => Without(users, <<"name">>, IsMigrator),
+    users => lists:map(ListTags, Without(users, <<"name">>, IsMigrator)),
     permissions => Without(permissions, <<"user">>, IsMigrator),
     global_parameters => Without(global_parameters, <<"name">>, IsBookkeeping),
     bindings => Without(bindings, <<"source">>, IsTemporary),
