@@ -185,8 +185,6 @@ type Inventory struct {
 	LocalPlugins []string `json:"local_plugins"`
 	// Room is nil when the node cannot tell.
 	Room *Room `json:"room"`
-	// Permitted are the deprecated features that the node's configuration permits.
-	Permitted []Feature `json:"permitted"`
 
 	// Queues, Deprecated and Definitions are the cluster's, and nil unless asked for.
 	Queues      []Queue      `json:"queues"`

@@ -93,6 +93,8 @@ type Observation struct {
 	Version        string          `json:"version"`
 	ErlangVersion  string          `json:"erlang_version"`
 	Flags          map[string]Flag `json:"flags"`
+	// Permitted are the deprecated features that the node's configuration permits.
+	Permitted []Feature `json:"permitted"`
 	// Distribution is the VM's -proto_dist, such as inet_tcp or inet6_tls.
 	Distribution string    `json:"distribution"`
 	Discovery    Discovery `json:"discovery"`

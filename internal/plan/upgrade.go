@@ -160,7 +160,7 @@ func (c *cluster) featureProblems(target string, name Name) (problems []upgradeP
 		}
 		cure := gone.cure
 		if gone.canBePermitted {
-			if slices.Contains(c.seen.inventory(name).Permitted, gone.feature) {
+			if slices.Contains(c.seen[name].Permitted, gone.feature) {
 				continue
 			}
 			cure += fmt.Sprintf(", or first restart every node with deprecated_features.permit.%s = true", gone.feature)

@@ -46,7 +46,7 @@ func TestUpgradeProblems(t *testing.T) {
 		{"4.1.3", "27.3", "4.2.5", transient, ""},
 		{"4.2.5", "27.3", "4.3", transient, `(queue "scratch" in vhost "/")`},
 		{"4.2.5", "27.3", "4.3", func(n *Node) { transient(n); n.Inventory.Queues[0].Exclusive = true }, ""},
-		{"4.2.5", "27.3", "4.3", func(n *Node) { transient(n); n.Inventory.Permitted = []broker.Feature{broker.TransientQueues} }, ""},
+		{"4.2.5", "27.3", "4.3", func(n *Node) { transient(n); n.Permitted = []broker.Feature{broker.TransientQueues} }, ""},
 		{"4.2.5", "27.3", "4.3", func(n *Node) { n.RAMNodes = Names{name} }, "no RAM nodes"},
 		{"4.2.5", "27.3", "4.3", func(n *Node) { n.Members = Names{name, "rabbit@b"} }, "rabbit@b cannot be checked"},
 		{"4.2.5", "27.3", "4.3", func(n *Node) { n.Phase = broker.Down }, "form 0 clusters"},

@@ -25,5 +25,4 @@ Deprecated = fun(QueueRecords) ->
         null -> null;
         Policies -> Policies ++ lists:flatmap(QueueUses, QueueRecords)
     end
-end,
-Permitted = fun() -> [Feature || {Feature, true} <- maps:to_list(application:get_env(rabbit, permit_deprecated_features, #{}))] end.
+end.

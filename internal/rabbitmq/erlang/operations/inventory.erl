@@ -121,5 +121,4 @@ Group = fun(Name) -> Within(5000, fun() -> RaReplica(Name) end) end,
   coordinator => Group(rabbit_stream_coordinator),
   queues => case Arg(catalog) of true -> lists:map(CatalogEntry, Queues); _ -> null end,
   deprecated => case Arg(catalog) of true -> Deprecated(Queues); _ -> null end,
-  permitted => Permitted(),
   definitions => case Arg(definitions) of true -> Definitions(Queues); _ -> null end}.

@@ -64,6 +64,7 @@ Asked#{
            || {Flag, Properties} <- maps:to_list(rabbit_ff_registry:list(all)),
               not maps:is_key(deprecation_phase, Properties)])
   end),
+  permitted => Known(fun() -> [Feature || {Feature, true} <- maps:to_list(application:get_env(rabbit, permit_deprecated_features, #{}))] end),
   distribution => case init:get_argument(proto_dist) of {ok, [[Protocol] | _]} -> Text(Protocol); _ -> inet_tcp end,
   discovery => Known(fun() ->
       Configured = case application:get_env(rabbit, cluster_nodes, []) of {Nodes, _} -> Nodes; Nodes -> Nodes end,
