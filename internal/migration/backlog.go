@@ -12,6 +12,16 @@ import (
 // inventories are those of a source's running nodes. One that could not be read is missing.
 type inventories map[broker.NodeName]*broker.Inventory
 
+// length is how many of a queue's messages the cluster with that ID lacks, which only its one leader can tell.
+func (held inventories) length(queue broker.QueueID, clusterID string) (leader broker.NodeName, messages int, known bool) {
+	leaders := broker.NamesOf(held).Where(func(name broker.NodeName) bool { return held[name].Replicas[queue].State == broker.Leader })
+	if len(leaders) != 1 {
+		return "", 0, false
+	}
+	messages, known = held[leaders[0]].Replicas[queue].Lacking(clusterID)
+	return leaders[0], messages, known
+}
+
 // pending is a queue with messages that the target lacks.
 type pending struct {
 	broker.Queue
@@ -33,13 +43,8 @@ type backlog struct {
 // assess reads the backlog of a catalog's queues.
 func assess(catalog []broker.Queue, held inventories, targetID string) backlog {
 	var b backlog
-	names := broker.NamesOf(held)
 	for _, queue := range slices.SortedFunc(slices.Values(catalog), func(a, b broker.Queue) int { return cmp.Compare(a.ID, b.ID) }) {
-		leaders := names.Where(func(name broker.NodeName) bool { return held[name].Replicas[queue.ID].State == broker.Leader })
-		messages, known := 0, false
-		if len(leaders) == 1 {
-			messages, known = held[leaders[0]].Replicas[queue.ID].Lacking(targetID)
-		}
+		leader, messages, known := held.length(queue.ID, targetID)
 		if len(queue.Mirrors) > 0 {
 			b.mirrored = append(b.mirrored, queue)
 		}
@@ -52,10 +57,10 @@ func assess(catalog []broker.Queue, held inventories, targetID string) backlog {
 		case !known:
 			b.unreadable = append(b.unreadable, queue)
 		default:
-			b.pending = append(b.pending, pending{queue, leaders[0], int64(messages)})
+			b.pending = append(b.pending, pending{queue, leader, int64(messages)})
 		}
 	}
-	for _, name := range names {
+	for _, name := range broker.NamesOf(held) {
 		b.clients += held[name].Clients
 		for _, local := range held[name].Local {
 			b.staying = append(b.staying, fmt.Sprintf("%s, on %s", local.Label, name))

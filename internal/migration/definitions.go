@@ -1,8 +1,10 @@
 package migration
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,11 +38,20 @@ var kinds = []kind{
 // canonical gives equal values the same text, whichever version encoded them.
 func canonical(raw json.RawMessage) string {
 	var value any
-	_ = json.Unmarshal(raw, &value)
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.UseNumber()
+	_ = decoder.Decode(&value)
 	encoded, _ := json.Marshal(value)
 	// RabbitMQ exports an empty table in either way.
-	return strings.ReplaceAll(string(encoded), "[]", "{}")
+	return textOrEmptyList.ReplaceAllStringFunc(string(encoded), func(token string) string {
+		if token == "[]" {
+			return "{}"
+		}
+		return token
+	})
 }
+
+var textOrEmptyList = regexp.MustCompile(`"(\\.|[^"\\])*"|\[\]`)
 
 func (k kind) key(object broker.Object) string {
 	key := string(k.category)

@@ -1,8 +1,10 @@
 package migration
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -103,4 +105,48 @@ func TestOneImportIsEnoughAndReplacesNothing(t *testing.T) {
 			t.Fatalf("a second run adds %q, and finds the conflicts %q after %q", again.added, again.conflicts, compared.conflicts)
 		}
 	})
+}
+
+func TestNamesThatLookLikeTablesStayApart(t *testing.T) {
+	for one, other := range map[string]string{`"a[]"`: `"a{}"`, "9007199254740992": "9007199254740993"} {
+		if canonical([]byte(one)) == canonical([]byte(other)) {
+			t.Errorf("%s and %s count as equal", one, other)
+		}
+	}
+	if one, other := canonical([]byte(`{"b": [[]], "a": []}`)), canonical([]byte(`{"a": {}, "b": [{}]}`)); one != other {
+		t.Errorf("%s differs from %s", one, other)
+	}
+}
+
+// stocked is a node that has these queues, and no definition.
+type stocked struct {
+	Node
+	held broker.Inventory
+}
+
+func (s stocked) Inventory(context.Context, broker.InventoryScope) (*broker.Inventory, error) {
+	return &s.held, nil
+}
+
+func (stocked) Export(context.Context) (broker.Export, error) { return broker.Export{}, nil }
+
+func TestEveryQueueWithMessagesIsGuardedFromPolicies(t *testing.T) {
+	held := broker.Inventory{Replicas: map[broker.QueueID]broker.Replica{}}
+	var want []broker.QueueID
+	for _, queue := range []broker.Queue{
+		{ID: broker.NewQueueID("/", "own"), Kind: broker.Classic, Exclusive: true},
+		{ID: broker.NewQueueID("/", "amq.gen-1"), Kind: broker.Classic},
+		{ID: broker.NewQueueID("/", "plugin's"), Kind: broker.Foreign},
+	} {
+		held.Queues, want = append(held.Queues, queue), append(want, queue.ID)
+		held.Replicas[queue.ID] = broker.Replica{State: broker.Leader, Messages: new(1)}
+	}
+	empty := broker.NewQueueID("/", "empty")
+	held.Queues, held.Replicas[empty] = append(held.Queues, broker.Queue{ID: empty}), broker.Replica{State: broker.Leader, Messages: new(0)}
+
+	target := Cluster{Nodes: map[broker.NodeName]Node{"rabbit@a": stocked{held: held}}}
+	can, err := target.capabilities(t.Context(), view{anchor: "rabbit@a", running: broker.Names{"rabbit@a"}})
+	if err != nil || !slices.Equal(can.filled, want) {
+		t.Errorf("guarded are %v (%v), want %v", can.filled, err, want)
+	}
 }

@@ -75,12 +75,11 @@ func readQueues(ctx context.Context, v view, node func(broker.NodeName) Node) ([
 func (c Cluster) capabilities(ctx context.Context, v view) (capabilities, error) {
 	export, exportErr := c.node(v.anchor).Export(ctx)
 	catalog, held, queuesErr := readQueues(ctx, v, c.node)
-	can, left := capabilities{Export: export, version: v.Version, store: v.Store}, assess(catalog, held, "")
-	for _, queue := range left.pending {
-		can.filled = append(can.filled, queue.ID)
-	}
-	for _, queue := range left.unreadable {
-		can.filled = append(can.filled, queue.ID)
+	can := capabilities{Export: export, version: v.Version, store: v.Store}
+	for _, queue := range catalog {
+		if _, messages, known := held.length(queue.ID, ""); messages > 0 || !known {
+			can.filled = append(can.filled, queue.ID)
+		}
 	}
 	return can, cmp.Or(exportErr, queuesErr)
 }
