@@ -19,7 +19,7 @@ type source struct {
 }
 
 func (e *engine) source(spec Spec) (source, error) {
-	if spec.Layout == Official && !e.private {
+	if spec.Layout == Official && spec.Imitates == "" && !e.private {
 		image, err := e.officialImage(spec.version())
 		return source{image: image, official: true}, err
 	}
@@ -59,15 +59,41 @@ func (n *Node) create() error {
 func (n *Node) createStopped() error {
 	e := n.lab.engine
 	n.Name = n.spec.nodeName(n.Host)
-	if _, err := e.docker(n.createArgs()...); err != nil {
+	if _, err := e.docker(append(n.createArgs(), n.source.image, n.firstCommand())...); err != nil {
 		return err
 	}
 	archive, err := n.provisioning(n.source.prefix)
 	if err != nil {
 		return err
 	}
-	_, err = e.command(archive, "cp", "-", n.Container+":/").run()
-	return err
+	if _, err = e.command(archive, "cp", "-", n.Container+":/").run(); err != nil || n.spec.UID == 0 {
+		return err
+	}
+	return n.recreateUnprivileged()
+}
+
+func (n *Node) firstCommand() string {
+	if n.spec.UID != 0 {
+		return "provision"
+	}
+	return "main"
+}
+
+// recreateUnprivileged lets root set the container up, and makes it again from the outcome.
+func (n *Node) recreateUnprivileged() error {
+	image := n.lab.name + ":" + randomID()
+	for _, args := range [][]string{
+		{"start", "--attach", n.Container}, {"commit", n.Container, image}, {"rm", n.Container},
+		append(n.createArgs(), "--user", n.Install().User, image, "main"),
+	} {
+		if _, err := n.lab.engine.docker(args...); err != nil {
+			return err
+		}
+	}
+	n.lab.mu.Lock()
+	defer n.lab.mu.Unlock()
+	n.lab.images = append(n.lab.images, image)
+	return nil
 }
 
 func (n *Node) startContainer() error {
@@ -81,7 +107,7 @@ func (n *Node) createArgs() []string {
 	label := n.lab.purpose.label()
 	args := []string{
 		"create", "--name", n.Container, "--hostname", n.Host, "--label", label, "--network", n.lab.name,
-		"--mount", fmt.Sprintf(`type=volume,source=%s,target=%s,"volume-label=%s"`, n.Container, n.Install().Home, label),
+		"--mount", fmt.Sprintf(`type=volume,source=%s,target=%s,volume-nocopy=%t,"volume-label=%s"`, n.Container, n.spec.volume(), n.spec.UID != 0, label),
 		"--entrypoint", machineScriptPath,
 	}
 	aliases := []string{n.Host}
@@ -110,14 +136,14 @@ func (n *Node) createArgs() []string {
 	if n.spec.Layout == Official {
 		env["HOME"] = n.Install().Home
 		if !n.source.official {
-			env["PATH"] = "/opt/rabbitmq/sbin:/opt/erlang/bin:" + standardPath
+			env["PATH"] = imagePaths[n.spec.Imitates] + standardPath
 		}
 		maps.Copy(env, n.spec.environment(n.Host))
 	}
 	for name, value := range env {
 		args = append(args, "--env", name+"="+value)
 	}
-	return append(args, n.source.image, "main")
+	return args
 }
 
 func (n *Node) containerRuns() bool {

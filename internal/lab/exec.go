@@ -17,7 +17,7 @@ func (n *Node) Shell(script string) string {
 
 // TryShell is Shell that returns failure, with both streams in the error.
 func (n *Node) TryShell(script string) (string, error) {
-	return n.lab.engine.docker("exec", n.Container, "sh", "-c", script)
+	return n.lab.engine.docker("exec", "--user", "0", n.Container, "sh", "-c", script)
 }
 
 // Ctl runs rabbitmqctl and returns its trimmed standard output.

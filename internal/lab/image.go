@@ -13,7 +13,7 @@ import (
 
 const (
 	imageRepository = "terraform-provider-rabbitmq-lab"
-	debianPackages  = "rabbitmq-server,openssh-server,sudo,nftables,procps,locales,zsh,tcsh,fish,dnsmasq-base,python3,systemd"
+	debianPackages  = "rabbitmq-server,openssh-server,sudo,nftables,procps,locales,zsh,tcsh,fish,dnsmasq-base,python3,systemd,busybox-static"
 	// releasePackages leave out the shells, systemd and the servers that single tests need.
 	releasePackages = "rabbitmq-server,openssh-server,sudo,nftables,procps"
 	releasePrefix   = "/opt/release"

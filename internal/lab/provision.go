@@ -31,8 +31,8 @@ func (n *Node) provisioning(prefix string) (*bytes.Buffer, error) {
 		machineScriptPath: {machineScript, 0o755},
 		"/lab/settings": {assignments("", map[string]string{
 			"LAYOUT": n.spec.Layout.String(), "VERSION": n.spec.version(), "PREFIX": prefix, "COOKIE": n.spec.Cookie,
-			"SERVICE_USER": install.User, "SERVICE_HOME": install.Home, "CLI_DIR": install.CLIDir,
-		}), 0o600},
+			"IMITATES": string(n.spec.Imitates), "SERVICE_USER": install.User, "SERVICE_HOME": install.Home, "CLI_DIR": install.CLIDir,
+		}), 0o644},
 	}
 	if n.spec.Systemd {
 		files["/lab/systemd"] = file{mode: 0o600}

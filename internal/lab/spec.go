@@ -3,6 +3,7 @@ package lab
 import (
 	"cmp"
 	"maps"
+	"strconv"
 	"strings"
 )
 
@@ -23,9 +24,22 @@ const (
 
 func (l Layout) String() string { return [...]string{"official", "package", "tarball"}[l] }
 
+// Imitation is another image that an Official node is laid out like. It needs a UID.
+type Imitation string
+
+const (
+	// Alpine has BusyBox for its shell and its tools.
+	Alpine Imitation = "alpine"
+	// Bitnami keeps its data where only its entry point says, and its cookie on no volume.
+	Bitnami Imitation = "bitnami"
+)
+
 // Spec describes a node. The zero value is a default node in the Official layout.
 type Spec struct {
 	Layout Layout
+	// UID is the --user of an Official container, unless it is 0.
+	UID      int
+	Imitates Imitation
 	// Version defaults to Debian's own for Package, and else to DefaultVersion.
 	// 4.0 and 4.3 come from newer suites of Debian, and cannot run under Systemd.
 	// Debian's 4.3 keeps changing, so ask for it as "4.3".
@@ -89,8 +103,29 @@ func (s Spec) install() Install {
 			Env: map[string]string{"PATH": "/home/app/erlang/bin:" + standardPath},
 		}
 	}
+	if s.Imitates == Bitnami {
+		const root = "/opt/bitnami/rabbitmq"
+		install = Install{Home: root + "/.rabbitmq", CLIDir: root + "/sbin", ConfigDir: root + "/etc/rabbitmq", LogDir: root + "/var/log/rabbitmq"}
+	}
+	if s.UID != 0 {
+		install.User = strconv.Itoa(s.UID)
+	}
 	install.CookieFile = install.Home + "/.erlang.cookie"
 	return install
+}
+
+// volume is where the machine's lasting disk is mounted.
+func (s Spec) volume() string {
+	if s.Imitates == Bitnami {
+		return "/bitnami/rabbitmq/mnesia"
+	}
+	return s.install().Home
+}
+
+var imagePaths = map[Imitation]string{
+	"":      "/opt/rabbitmq/sbin:/opt/erlang/bin:",
+	Alpine:  "/opt/rabbitmq/sbin:/opt/erlang/bin:/busybox:",
+	Bitnami: "/opt/bitnami/erlang/bin:/opt/bitnami/rabbitmq/sbin:",
 }
 
 func (s Spec) version() string {

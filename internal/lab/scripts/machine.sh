@@ -2,7 +2,7 @@
 # Runs as root inside a lab machine. "main" is the container's command.
 set -eu
 
-# Sets LAYOUT, VERSION, PREFIX, COOKIE, SERVICE_USER, SERVICE_HOME and CLI_DIR.
+# Sets LAYOUT, IMITATES, VERSION, PREFIX, COOKIE, SERVICE_USER, SERVICE_HOME and CLI_DIR.
 # shellcheck source=/dev/null
 . /lab/settings
 
@@ -37,13 +37,21 @@ switch_package() {
 }
 
 install_layout() {
-	case $LAYOUT in
-	official)
+	case ${IMITATES:-$LAYOUT} in
+	official | alpine)
 		[ -n "$PREFIX" ] || return 0 # This is the real image.
 		remove_debian_package
 		unpack "$PREFIX" /opt/rabbitmq ''
 		ln -sfn "$PREFIX/lib/erlang" /opt/erlang
 		ln -sf /var/lib/rabbitmq/.erlang.cookie /root/.erlang.cookie
+		[ "$IMITATES" != alpine ] || { mkdir /busybox && busybox --install -s /busybox && ln -sf /busybox/sh /bin/sh; }
+		;;
+	bitnami)
+		remove_debian_package
+		unpack "$PREFIX" /opt/bitnami/rabbitmq "\${RABBITMQ_HOME}"
+		ln -sfn "$PREFIX/lib/erlang" /opt/bitnami/erlang
+		mkdir "$SERVICE_HOME"
+		chown -hR "$SERVICE_USER" /opt/bitnami /bitnami
 		;;
 	package)
 		[ -z "$PREFIX" ] || switch_package "$VERSION" "$PREFIX"
@@ -65,8 +73,9 @@ provision() {
 		printf %s "$COOKIE" >"$cookie_file"
 		chmod 400 "$cookie_file"
 	fi
-	chown -hR "$SERVICE_USER:" "$SERVICE_HOME"
-	[ "$LAYOUT" = tarball ] || chown -R "$SERVICE_USER:" /etc/rabbitmq
+	chown -hR "$SERVICE_USER:$SERVICE_USER" "$SERVICE_HOME"
+	[ "$LAYOUT" = tarball ] || chown -R "$SERVICE_USER:$SERVICE_USER" /etc/rabbitmq
+	touch /lab/provisioned
 }
 
 server_pid() {
@@ -107,13 +116,12 @@ boot_systemd() {
 }
 
 main() {
-	if [ ! -e /lab/provisioned ]; then
-		provision
-		touch /lab/provisioned
-	fi
+	[ -e /lab/provisioned ] || provision
 
 	if [ "$LAYOUT" = official ]; then
 		[ -n "$PREFIX" ] || exec docker-entrypoint.sh rabbitmq-server
+		[ "$IMITATES" != bitnami ] || export RABBITMQ_MNESIA_BASE=/bitnami/rabbitmq/mnesia
+		[ "$(id -u)" = 0 ] || exec rabbitmq-server
 		exec setpriv --reuid rabbitmq --regid rabbitmq --init-groups rabbitmq-server
 	fi
 
