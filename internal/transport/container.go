@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"terraform-provider-rabbitmq/internal/broker"
 
@@ -45,6 +46,7 @@ type ContainerState struct {
 	Running    bool     // false while restarting, true while paused
 	Volumes    []string // mount destinations that outlast a stop, so not tmpfs
 	AutoRemove bool     // the engine deletes the container when it stops
+	StartedAt  time.Time
 }
 
 // Container returns a runner for the container with the given name or ID,
@@ -62,6 +64,7 @@ func (c *Container) State(ctx context.Context) (ContainerState, error) {
 		return ContainerState{}, c.describe(err)
 	}
 	state := ContainerState{Running: info.State.Running && !info.State.Restarting, AutoRemove: info.HostConfig.AutoRemove}
+	state.StartedAt, _ = time.Parse(time.RFC3339Nano, info.State.StartedAt)
 	for _, mount := range info.Mounts {
 		if mount.Type != "tmpfs" {
 			state.Volumes = append(state.Volumes, mount.Destination)

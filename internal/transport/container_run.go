@@ -82,6 +82,7 @@ func (c *Container) runBeside(ctx context.Context, argv []string, stdin []byte) 
 	if err != nil {
 		return Result{}, err
 	}
+	removeLeftovers(ctx, engine, original.ID)
 	// Cancelling the creation could leave a container whose ID nobody learns.
 	creating, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
@@ -123,6 +124,24 @@ func (c *Container) runBeside(ctx context.Context, argv []string, stdin []byte) 
 	}
 }
 
+// besideLabel has the ID of the container whose volumes a throwaway one uses.
+const besideLabel = "terraform-provider-rabbitmq.beside"
+
+// removeLeftovers removes the throwaway containers of killed runs, which would keep the
+// volumes in use. One that cannot be removed is tried again the next time.
+func removeLeftovers(ctx context.Context, engine *client.Client, originalID string) {
+	filters := client.Filters{}.Add("label", besideLabel+"="+originalID).Add("status", "created", "exited")
+	found, _ := engine.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: filters})
+	for _, leftover := range found.Items {
+		// A younger one may be another run's.
+		if time.Since(time.Unix(leftover.Created, 0)) > leftoverAge {
+			_, _ = engine.ContainerRemove(ctx, leftover.ID, client.ContainerRemoveOptions{})
+		}
+	}
+}
+
+const leftoverAge = 10 * time.Second
+
 func besideOptions(original container.InspectResponse, argv []string) client.ContainerCreateOptions {
 	return client.ContainerCreateOptions{
 		Name: "terraform-rabbitmq-" + rand.Text(),
@@ -134,6 +153,7 @@ func besideOptions(original container.InspectResponse, argv []string) client.Con
 			Domainname:   original.Config.Domainname,
 			WorkingDir:   original.Config.WorkingDir,
 			Entrypoint:   argv,
+			Labels:       map[string]string{besideLabel: original.ID},
 			Healthcheck:  &container.HealthConfig{Test: []string{"NONE"}},
 			OpenStdin:    true,
 			StdinOnce:    true,

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"terraform-provider-rabbitmq/internal/lab"
 	"terraform-provider-rabbitmq/internal/transport"
@@ -70,6 +71,10 @@ func TestAccContainer(t *testing.T) {
 	}
 
 	t.Run("beside", func(t *testing.T) {
+		// A killed run has left this one.
+		l.Docker("create", "--volumes-from", node.Container, "--label", "terraform-provider-rabbitmq.beside="+node.MachineID(),
+			l.Docker("inspect", "--format", "{{.Image}}", node.Container), "true")
+		time.Sleep(transport.LeftoverAge + time.Second)
 		beside := runnerFunc(c.RunBeside)
 		testRunner(t, beside)
 		wantOutput(t, beside, "box C.UTF-8 kept 0", "sh", "-c",

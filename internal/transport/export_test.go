@@ -36,3 +36,5 @@ func (s Script) Decode(printed []byte) (Result, error) {
 	}
 	return Result{}, errSessionEnded
 }
+
+const LeftoverAge = leftoverAge
