@@ -83,7 +83,7 @@ func (s *story) newWorkspace() {
 	s.Env = append(s.Env, "TF_LOG_PROVIDER=INFO", "TF_LOG_PATH="+s.log)
 }
 
-var loggedStep = regexp.MustCompile(`(?m)^\S+T(\S+)Z \[INFO\] +provider\.\S+: step: ((?s:.*?)): (?:@\w+|tf_\w+)=`)
+var loggedStep = regexp.MustCompile(`(?m)^\S+T(\S+)Z \[INFO\] .* progress: \[[^]]+\] (?:step \d+[^:]*: )?(.*)$`)
 
 // steps returns what the provider has logged, each line with its time.
 func (s *story) steps() []string {

@@ -22,24 +22,33 @@ func addressed(goal plan.Goal) broker.Names {
 
 func quiet(string) {}
 
+// logged passes on the events that get a line in the log.
+func logged(tell func(string)) converge.Progress {
+	return func(event converge.Event) {
+		if event.Stage != converge.Ends {
+			tell(event.Text)
+		}
+	}
+}
+
 // apply is one whole apply, in a process of its own.
-func apply(ctx context.Context, s *sim.Sim, goal plan.Goal, progress converge.Progress) plan.Outcome {
+func apply(ctx context.Context, s *sim.Sim, goal plan.Goal, progress func(string)) plan.Outcome {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	return s.Client().Fleet(addressed(goal)).Converge(ctx, goal, progress)
+	return s.Client().Fleet(addressed(goal)).Converge(ctx, goal, logged(progress))
 }
 
 // applyUntilKilled is an apply that gets SIGKILL once it has logged some lines.
-func applyUntilKilled(ctx context.Context, s *sim.Sim, goal plan.Goal, lines int, progress converge.Progress) {
+func applyUntilKilled(ctx context.Context, s *sim.Sim, goal plan.Goal, lines int, progress func(string)) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	client := s.Client()
-	client.Fleet(addressed(goal)).Converge(ctx, goal, func(message string) {
+	client.Fleet(addressed(goal)).Converge(ctx, goal, logged(func(message string) {
 		if lines--; lines >= 0 {
 			progress(message)
 			return
 		}
 		client.Kill()
 		cancel()
-	})
+	}))
 }

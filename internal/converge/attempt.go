@@ -24,7 +24,7 @@ type attempts struct {
 
 // attempt runs a step. It returns findings when trying again is of no use,
 // whatever the step reported.
-func (r *run) attempt(ctx context.Context, step plan.Step) []plan.Finding {
+func (r *run) attempt(ctx context.Context, step plan.Step, later int) []plan.Finding {
 	r.waiting = waiting{}
 	key := fmt.Sprintf("%T %v", step, step)
 	// Its journal holds pointers.
@@ -44,18 +44,19 @@ func (r *run) attempt(ctx context.Context, step plan.Step) []plan.Finding {
 		return []plan.Finding{r.gaveUp(ctx, tries)}
 	}
 
-	r.progress(step.Describe())
+	r.progress(Event{Stage: Begins, Text: step.Describe(), Later: later})
 	tries.count, tries.rested = tries.count+1, false
 	var guard refusal
 	switch tries.failure = r.execute(ctx, step); {
 	case tries.failure == nil:
 		r.done(step)
+		r.progress(Event{Stage: Ends, Text: step.Describe()})
 	case errors.As(tries.failure, &guard):
 		return []plan.Finding{plan.Finding(guard)}
 	case broker.IsPermanent(tries.failure):
 		return []plan.Finding{r.gaveUp(ctx, tries)}
 	default:
-		r.progress(fmt.Sprintf("%s: %v", step.Describe(), tries.failure))
+		r.progress(Event{Text: fmt.Sprintf("%s: %v", step.Describe(), tries.failure)})
 	}
 	return nil
 }

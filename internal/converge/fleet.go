@@ -20,9 +20,6 @@ type Fleet struct {
 	Renew func(Name, plan.World) Node
 }
 
-// Progress is told of each step, and of what a wait is for.
-type Progress func(message string)
-
 // planner is plan.Plan or the like, with its goal.
 type planner func(plan.World) plan.Outcome
 

@@ -1,6 +1,8 @@
 package converge_test
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -85,6 +87,26 @@ func TestDissolvingKeepsTheNodeWhoseQueueCannotMove(t *testing.T) {
 		outcome := apply(t.Context(), machines, goal, quiet)
 		if len(outcome.Refusals) > 0 || !slices.Equal(outcome.Cluster.Members, sim.Named("b")) || len(machines.Unpermitted(nil, false)) > 0 {
 			t.Errorf("got %+v, and %q", outcome, machines.Unpermitted(nil, false))
+		}
+	})
+}
+
+type unlockable struct{ converge.Node }
+
+func (unlockable) Lock(context.Context, string, time.Duration) (bool, error) {
+	return false, broker.Permanent(errors.New("the node answers as rabbit@z"))
+}
+
+func TestAHoldSaysWhyItCannotLock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		machines := sim.New(broker.Khepri)
+		machines.Happen("alone a")
+		fleet := machines.Client().Fleet(sim.Named("a"))
+		fleet.Nodes["rabbit@a"] = unlockable{fleet.Nodes["rabbit@a"]}
+		hold := fleet.Hold(t.Context())
+		defer hold.Close(t.Context())
+		if _, wait := hold.Look(t.Context()); wait == nil || !strings.Contains(wait.Detail, "rabbit@z") {
+			t.Errorf("got %+v", wait)
 		}
 	})
 }

@@ -36,8 +36,11 @@ func (h *Hold) Look(ctx context.Context) (plan.World, *plan.Finding) {
 		if len(missing) == 0 {
 			return s.world, nil
 		}
-		if err := h.lock.take(ctx, s, missing); err != nil || taken {
-			return nil, new(plan.Found(plan.CannotLock, "", "The cluster's lock cannot be taken on %s.", missing))
+		if taken {
+			return nil, new(plan.Found(plan.CannotLock, "", "The cluster's lock does not last on %s.", missing))
+		}
+		if err := h.lock.take(ctx, s, missing); err != nil {
+			return nil, new(cannotLock(err))
 		}
 	}
 }

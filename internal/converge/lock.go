@@ -70,6 +70,10 @@ func (l *lock) take(ctx context.Context, s survey, names Names) error {
 	})
 }
 
+func cannotLock(cause error) plan.Finding {
+	return plan.Found(plan.CannotLock, "", "No change runs without the cluster's lock, which cannot be taken on %v.", cause)
+}
+
 // follow keeps up with the way to each node, which changes as peers come and go.
 func (l *lock) follow(s survey) {
 	l.mu.Lock()

@@ -177,7 +177,7 @@ func (s scenario) drawGoal(t *rapid.T) plan.Goal {
 }
 
 // logTo also tallies the applies that take a step.
-func logTo(t *rapid.T, tally sim.Tally) converge.Progress {
+func logTo(t *rapid.T, tally sim.Tally) func(string) {
 	stepped := false
 	return func(message string) {
 		if t.Log(message); !stepped && !strings.HasPrefix(message, "wait") {
@@ -295,8 +295,8 @@ func TestRunsTakeTurns(t *testing.T) {
 			delay, fleet := time.Duration(rapid.IntRange(0, 300).Draw(t, "delay"))*10*time.Millisecond, machines.Client().Fleet(addressed(goal))
 			runs.Go(func() {
 				time.Sleep(delay)
-				refusals[i] = fleet.Converge(context.Background(), goal, func(message string) {
-					met.CompareAndSwap(false, strings.Contains(message, "lock"))
+				refusals[i] = fleet.Converge(context.Background(), goal, func(event converge.Event) {
+					met.CompareAndSwap(false, strings.Contains(event.Text, "lock"))
 				}).Refusals
 			})
 		}
@@ -331,7 +331,7 @@ func TestCookieChanges(t *testing.T) {
 		run := func() plan.Outcome {
 			ctx, cancel := context.WithTimeout(t.Context(), timeout)
 			defer cancel()
-			return machines.Client().Fleet(goal.Nodes.With(former...)).ConvergeCookie(ctx, goal, log)
+			return machines.Client().Fleet(goal.Nodes.With(former...)).ConvergeCookie(ctx, goal, logged(log))
 		}
 		machines.DrawFaults(t, s.hosts())
 		run()

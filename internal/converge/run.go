@@ -106,7 +106,7 @@ func (r *run) round(ctx context.Context) (outcome plan.Outcome, done bool) {
 	}
 	r.commit(outcome)
 	r.note(outcome.Warnings...)
-	return refused(r.attempt(ctx, outcome.Steps[0])...)
+	return refused(r.attempt(ctx, outcome.Steps[0], len(outcome.Steps)-1)...)
 }
 
 func (r *run) takeLock(ctx context.Context, names Names) (plan.Outcome, bool) {
@@ -114,7 +114,7 @@ func (r *run) takeLock(ctx context.Context, names Names) (plan.Outcome, bool) {
 	if err == nil {
 		return plan.Outcome{}, false
 	}
-	finding := plan.Found(plan.CannotLock, "", "No change runs without the cluster's lock, which cannot be taken on %v.", err)
+	finding := cannotLock(err)
 	if broker.IsPermanent(err) {
 		return refused(finding)
 	}
@@ -124,7 +124,7 @@ func (r *run) takeLock(ctx context.Context, names Names) (plan.Outcome, bool) {
 // wait pauses, or refuses once the patience has run out.
 func (r *run) wait(ctx context.Context, wait plan.Wait) (plan.Outcome, bool) {
 	if wait.Detail != r.waiting.Detail {
-		r.progress(wait.Describe())
+		r.progress(Event{Text: wait.Describe()})
 	}
 	if wait.Title != r.waiting.Title || wait.Node != r.waiting.Node || wait.Patience != r.waiting.Patience {
 		r.waiting = waiting{since: time.Now()}

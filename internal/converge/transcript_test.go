@@ -214,7 +214,7 @@ func (t *transcript) cookie() {
 		ctx, cancel := context.WithTimeout(t.ctx, timeout)
 		defer cancel()
 		goal.Mode, goal.Scope = plan.Apply, goal.Nodes
-		t.findings("refused", fleet.ConvergeCookie(ctx, goal, t.progress).Refusals)
+		t.findings("refused", fleet.ConvergeCookie(ctx, goal, logged(t.progress)).Refusals)
 	}
 	for _, name := range t.Machines() {
 		t.line("%s has %q", name, t.Snapshot(name).Cookie.Reveal())

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"terraform-provider-rabbitmq/internal/broker"
+	"terraform-provider-rabbitmq/internal/converge"
 	"terraform-provider-rabbitmq/internal/plan"
 )
 
@@ -73,7 +74,7 @@ func (r *run) forward(ctx context.Context, target view, left backlog) {
 	case r.Total() > before:
 		r.gotOn()
 		r.waiting = remaining
-		r.progress(fmt.Sprintf("moved %s, and about %d to go", plan.Count(int(r.Total()), "message"), max(0, left.messages()-r.Total()+before)))
+		r.progress(converge.Event{Text: fmt.Sprintf("moved %s, and about %d to go", plan.Count(int(r.Total()), "message"), max(0, left.messages()-r.Total()+before))})
 	case shutOut != "" && r.Total() == 0:
 		r.refuse(plan.Found(plan.CannotMigrate, "", "%s Open that port to the source's nodes, or set to_address.", shutOut))
 	default:

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"terraform-provider-rabbitmq/internal/broker"
+	"terraform-provider-rabbitmq/internal/converge"
 	"terraform-provider-rabbitmq/internal/plan"
 )
 
@@ -28,7 +29,7 @@ func (r *run) copyDefinitions(ctx context.Context, source, target view, left bac
 		return false
 	}
 	if len(compared.added) > 0 {
-		r.progress("add " + plan.Count(len(compared.added), "definition"))
+		r.progress(converge.Event{Text: "add " + plan.Count(len(compared.added), "definition")})
 		// A new vhost needs new permissions.
 		r.entrance = nil
 		importErr := importAll(ctx, r.target.node(target.anchor), compared.additions)

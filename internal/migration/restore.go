@@ -65,7 +65,7 @@ func Restore(ctx context.Context, directory Directory, to Target, progress conve
 	if err != nil {
 		return Result{Outcome: refused(cannotOpen(err))}
 	}
-	progress("copy " + plan.Size(found.Bytes) + ", and start a temporary " + string(found.Node) + " on the copy")
+	progress(converge.Event{Text: "copy " + plan.Size(found.Bytes) + ", and start a temporary " + string(found.Node) + " on the copy"})
 	source := &restored{name: found.Node}
 	if source.temporary, err = directory.Open(ctx, found.Node); err != nil {
 		return Result{Outcome: refused(cannotOpen(err))}
@@ -163,7 +163,7 @@ func (r *run) chooseQueues(ctx context.Context, s *restored, target view) error 
 	if !recovery.Coordinator && len(recovery.Queues) == 0 {
 		return nil
 	}
-	r.progress("make the copy's replicas go on without " + recovery.Gone.String())
+	r.progress(converge.Event{Text: "make the copy's replicas go on without " + recovery.Gone.String()})
 	return s.temporary.Recover(ctx, recovery)
 }
 

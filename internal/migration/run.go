@@ -87,6 +87,11 @@ func (r *run) close(ctx context.Context) { r.target.hold.Close(ctx) }
 
 func (r *run) migrate(ctx context.Context) {
 	r.repeat(ctx, r.round)
+	if r.Definitions > 0 || r.Total() > 0 {
+		r.progress(converge.Event{
+			Stage: converge.Ends, Text: fmt.Sprintf("add %s and %s to the target", plan.Count(r.Definitions, "definition"), plan.Count(int(r.Total()), "message")),
+		})
+	}
 	if r.admitter == "" {
 		return
 	}
@@ -140,7 +145,7 @@ func (r *run) wait(ctx context.Context, finding plan.Finding) {
 		return
 	}
 	if finding != r.waiting {
-		r.progress("wait: " + finding.Detail)
+		r.progress(converge.Event{Text: "wait: " + finding.Detail})
 	}
 	if r.waiting = finding; finding.Title == plan.Busy {
 		r.since = time.Now()

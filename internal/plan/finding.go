@@ -69,6 +69,8 @@ const (
 	DefinitionsDiffer Title = "Definitions differ on the target"
 	StaysOnSource     Title = "Not everything is migrated"
 	ClientsRemain     Title = "Clients are still on the source"
+	Unhealthy         Title = "Node is not healthy"
+	Done              Title = "What this apply did"
 	OperationsUnknown Title = "Operations are not final"
 )
 

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"terraform-provider-rabbitmq/internal/converge"
 	"terraform-provider-rabbitmq/internal/plan"
 )
 
@@ -103,9 +104,11 @@ func (a *clusterAction) Invoke(ctx context.Context, req action.InvokeRequest, re
 	defer cancel()
 	goal := a.goal(nodes)
 	goal.Mode, goal.Balance, goal.MinReplicas = plan.Action, model.Replicas.ValueBool(), cmp.Or(int(model.MinReplicas.ValueInt64()), defaultMinReplicas)
-	outcome := a.fleet(nodes, nil).Converge(ctx, goal, func(message string) {
-		logProgress(ctx)(message)
-		resp.SendProgress(action.InvokeProgressEvent{Message: message})
+	work := beginWork(subjectOf(a.name, nodes.names()))
+	outcome := a.fleet(nodes, nil).Converge(ctx, goal, func(event converge.Event) {
+		if work.follow(event); event.Stage != converge.Ends {
+			resp.SendProgress(action.InvokeProgressEvent{Message: work.note(event)})
+		}
 	})
 	a.report(outcome, inNodes(nodes), &resp.Diagnostics)
 }

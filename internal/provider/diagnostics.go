@@ -1,16 +1,13 @@
 package provider
 
 import (
-	"context"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
-	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"terraform-provider-rabbitmq/internal/broker"
-	"terraform-provider-rabbitmq/internal/converge"
 	"terraform-provider-rabbitmq/internal/plan"
 )
 
@@ -81,8 +78,4 @@ func (s *session) warn(diags *diag.Diagnostics, findings ...plan.Finding) {
 	for _, title := range titles {
 		diags.AddWarning(string(title), strings.Join(details[title], "\n\n"))
 	}
-}
-
-func logProgress(ctx context.Context) converge.Progress {
-	return func(message string) { tflog.Info(ctx, "step: "+message) }
 }

@@ -157,7 +157,9 @@ func (r *clusterResource) apply(ctx context.Context, t *transition[clusterModel]
 		return
 	}
 	fleet := r.fleet(change.nodes.contactable(), t.memory.Pins)
-	outcome := fleet.Converge(ctx, change.applying(change.goal), logProgress(ctx))
+	work := beginWork(subjectOf("cluster", change.goal.Nodes))
+	defer work.record(diags)
+	outcome := fleet.Converge(ctx, change.applying(change.goal), work.follow)
 	if !r.report(outcome, inNodes(change.nodes.after), diags) {
 		return
 	}
@@ -178,7 +180,9 @@ func (r *clusterResource) Delete(ctx context.Context, req resource.DeleteRequest
 	defer cancel()
 	if fleet, goal, dissolves := r.dissolution(ctx, state, recall(ctx, req.Private, &resp.Diagnostics), &resp.Diagnostics); dissolves {
 		goal.Mode = plan.Apply
-		r.report(fleet.Converge(ctx, goal, logProgress(ctx)), inNodes(nil), &resp.Diagnostics)
+		work := beginWork(subjectOf("dissolution", goal.Nodes))
+		defer work.record(&resp.Diagnostics)
+		r.report(fleet.Converge(ctx, goal, work.follow), inNodes(nil), &resp.Diagnostics)
 	}
 }
 

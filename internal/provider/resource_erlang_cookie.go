@@ -119,7 +119,9 @@ func (r *cookieResource) apply(ctx context.Context, t *transition[cookieModel], 
 		return
 	}
 	change.goal.Scope, change.goal.Mode = change.scope().Nodes, plan.Apply
-	outcome := r.fleet(change.nodes.contactable(), t.memory.Pins).ConvergeCookie(ctx, change.goal, logProgress(ctx))
+	work := beginWork(subjectOf("cookie", change.nodes.after.names()))
+	defer work.record(diags)
+	outcome := r.fleet(change.nodes.contactable(), t.memory.Pins).ConvergeCookie(ctx, change.goal, work.follow)
 	if !r.report(outcome, inNodes(change.nodes.after), diags) {
 		return
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/migration"
 	"terraform-provider-rabbitmq/internal/plan"
 )
@@ -128,11 +129,13 @@ func (r *migrationResource) Create(ctx context.Context, req resource.CreateReque
 	if address, err := migration.ParseAddress(model.ToAddress.ValueString()); err == nil {
 		target.Address = &address
 	}
+	work := beginWork(subjectOf("migration", broker.NamesOf(from)))
+	defer work.record(&resp.Diagnostics)
 	var result migration.Result
 	if model.FromDirectory.IsNull() {
-		result = migration.Run(ctx, from.cluster(), target, logProgress(ctx))
+		result = migration.Run(ctx, from.cluster(), target, work.follow)
 	} else {
-		result = migration.Restore(ctx, model.directory(from), target, logProgress(ctx))
+		result = migration.Restore(ctx, model.directory(from), target, work.follow)
 	}
 	if r.report(result.Outcome, inNodes(nil), &resp.Diagnostics) {
 		model.record(ctx, result, &resp.Diagnostics)

@@ -82,7 +82,9 @@ func (r *membershipResource) apply(ctx context.Context, t *transition[membership
 		maps.Copy(contacts, change.everyone)
 	}
 	fleet := r.fleetOfPeers(contacts, t.memory.Pins, claim.Node)
-	outcome := fleet.Converge(ctx, change.applying(change.goal), logProgress(ctx))
+	work := beginWork("membership of " + string(claim.Node))
+	defer work.record(diags)
+	outcome := fleet.Converge(ctx, change.applying(change.goal), work.follow)
 	if !r.report(outcome, t.planned.locate, diags) {
 		return
 	}
@@ -111,5 +113,7 @@ func (r *membershipResource) Delete(ctx context.Context, req resource.DeleteRequ
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	r.report(r.fleetOfPeers(everyone, m.Pins, state.name()).Converge(ctx, goal, logProgress(ctx)), inNodes(nil), &resp.Diagnostics)
+	work := beginWork("departure of " + string(state.name()))
+	defer work.record(&resp.Diagnostics)
+	r.report(r.fleetOfPeers(everyone, m.Pins, state.name()).Converge(ctx, goal, work.follow), inNodes(nil), &resp.Diagnostics)
 }
