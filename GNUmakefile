@@ -27,12 +27,13 @@ install: build
 	printf '#!/bin/sh\nexec "$$HOME/%s" "$$@"\n' '$(BUILD_DIR)/$(BINARY)' >"$$HOME/$(PLUGIN_DIR)/$(BINARY)"
 	chmod +x "$$HOME/$(PLUGIN_DIR)/$(BINARY)"
 
-SCRIPTS = .ci/run $(shell find examples internal -name '.?*' -prune -o -name '*.sh' -print)
+# locate.sh is checked as a part of host.sh.
+SCRIPTS = .ci/run $(shell find examples internal -name '.?*' -prune -o -name '*.sh' ! -name locate.sh -print)
 
 lint:
 	go vet ./...
 	$(call tool,golangci-lint,2.12.2) run ./...
-	$(call tool,shellcheck,0.11.0) --shell=sh $(SCRIPTS)
+	$(call tool,shellcheck,0.11.0) --shell=sh --external-sources --check-sourced --source-path=SCRIPTDIR $(SCRIPTS)
 
 # goreleaser's check needs a Git remote.
 lint-release:

@@ -101,6 +101,8 @@ type Replica struct {
 	Bytes int64 `json:"bytes"`
 	// Immovable says why a classic queue cannot be given another home, if it cannot.
 	Immovable string `json:"immovable"`
+	// VHostDown says why a classic queue cannot tell its messages.
+	VHostDown bool `json:"vhost_down"`
 	// Members is a Raft leader's own list, which a queue's record can lag.
 	Members Names `json:"members"`
 	// Uncopied is about how many of a stream's messages a migration has yet to copy, by
@@ -183,6 +185,10 @@ type Inventory struct {
 	ReplicatedTables []LocalData `json:"replicated_tables"`
 	// LocalPlugins are the enabled plugins that may keep data on single nodes.
 	LocalPlugins []string `json:"local_plugins"`
+	// DownVHosts have crashed on this node, or have not started.
+	DownVHosts [][]byte `json:"down_vhosts"`
+	// ExchangeTypes are those that the node's plugins add.
+	ExchangeTypes []string `json:"exchange_types"`
 	// Room is nil when the node cannot tell.
 	Room *Room `json:"room"`
 
@@ -190,6 +196,8 @@ type Inventory struct {
 	Queues      []Queue      `json:"queues"`
 	Deprecated  []Use        `json:"deprecated"`
 	Definitions []Definition `json:"definitions"`
+	// UsedExchangeTypes comes with Definitions, and names the plugin behind each type that an exchange has.
+	UsedExchangeTypes map[string]string `json:"used_exchange_types"`
 
 	// EmptyReplicas are the quorum queues and streams that list this node, and of
 	// which it has no data. It is nil unless the scope is a recovery's.

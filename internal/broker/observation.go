@@ -98,6 +98,8 @@ type Observation struct {
 	// Distribution is the VM's -proto_dist, such as inet_tcp or inet6_tls.
 	Distribution string    `json:"distribution"`
 	Discovery    Discovery `json:"discovery"`
+	// PausesInMinority is cluster_partition_handling = pause_minority, which only Mnesia obeys.
+	PausesInMinority bool `json:"pauses_in_minority"`
 
 	LiveCookie     Cookie          `json:"live_cookie"`
 	CookieOverride *CookieOverride `json:"cookie_override"`

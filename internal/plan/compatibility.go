@@ -24,6 +24,7 @@ func (p *planner) checkCompatible(name Name) {
 			joiner.Distribution, p.anchor, cluster.Distribution))
 	}
 	reasons = append(reasons, flagConflicts(joiner.Observation, cluster.Observation)...)
+	reasons = append(reasons, p.missingPlugins(name)...)
 	if OlderSeries(cluster.Version, joiner.Version) {
 		reasons = append(reasons, fatal(p.featureProblems(joiner.Version, name))...)
 	}
@@ -33,6 +34,20 @@ func (p *planner) checkCompatible(name Name) {
 	}
 	p.checkRAM(name)
 	p.checkCookie(name)
+}
+
+// missingPlugins finds the exchanges through which the joiner's clients could not publish. RabbitMQ would join it all the same.
+func (p *planner) missingPlugins(name Name) (reasons []string) {
+	if p.world.Phase(name) != broker.Running {
+		return nil
+	}
+	used := p.world.inventory(p.anchor).UsedExchangeTypes
+	for _, kind := range slices.Sorted(maps.Keys(used)) {
+		if !slices.Contains(p.world.inventory(name).ExchangeTypes, kind) {
+			reasons = append(reasons, fmt.Sprintf("the cluster has exchanges of type %s: enable the plugin %s on it", kind, used[kind]))
+		}
+	}
+	return reasons
 }
 
 func flagConflicts(joiner, cluster broker.Observation) []string {

@@ -182,6 +182,7 @@ func (p *planner) planHandover() {
 	case !p.drained(h.Node):
 		p.planOnceSpared(h.Node, true, Drain{Node: h.Node, Briefly: true})
 	case node.Host != nil && node.Host.Controllable && !node.Host.StopDeletes:
+		p.checkPauses(h.Node)
 		p.planOnceSpared(h.Node, true, Stop{h.Node})
 	}
 }

@@ -104,6 +104,9 @@ func (w World) queuesOf(its side) []broker.Queue {
 }
 
 func withMessages(queue broker.Queue, replica broker.Replica) string {
+	if replica.VHostDown {
+		return queue.String() + ", with messages that cannot be counted until `rabbitmqctl restart_vhost` has run there, since its vhost is down"
+	}
 	if replica.Messages == nil {
 		return queue.String() + ", with messages that cannot be counted now"
 	}

@@ -41,6 +41,8 @@ func (p *planner) checkRoll() {
 	}
 	for _, name := range p.toRestart() {
 		p.checkCanSpare(name, nil)
+		p.checkPauses(name)
+		p.warnOfAilments(name)
 		p.checkControl(name)
 		p.checkRestartCookie(name)
 		p.checkInstalled(name)

@@ -77,7 +77,7 @@ func nodeAttributes() map[string]schema.Attribute {
 				"command": schema.ListAttribute{
 					Required: true, ElementType: types.StringType, Validators: []validator.List{listvalidator.NoNullValues()},
 					MarkdownDescription: "Put before each command, such as `[\"kubectl\", \"exec\", \"-i\", \"mq-0\", \"--\"]`. It must pass on " +
-						"stdin, and the arguments unchanged. `[]` is this machine.",
+						"stdin, and the arguments unchanged, which `ssh` does not. `[]` is this machine.",
 				},
 			},
 		},
@@ -94,9 +94,9 @@ func nodeAttributes() map[string]schema.Attribute {
 		},
 		"ram":          schema.BoolAttribute{Optional: true, MarkdownDescription: "`true` makes it a RAM node, on Mnesia only. Left out, it joins as a disc node and its type is left alone."},
 		"cli_dir":      optionalString("The directory of `rabbitmqctl`, if it is not on `PATH`.", absolutePath),
-		"cookie_path":  optionalString("Defaults to `.erlang.cookie` in the home of the service's user.", absolutePath),
-		"data_dir":     optionalString("The node's own data directory, needed only while its VM is down. Defaults to what `rabbitmq-env.conf` says, or to `/var/lib/rabbitmq/mnesia/<node>`.", absolutePath, notRoot),
-		"service_user": optionalString("The account that RabbitMQ runs as. Defaults to `rabbitmq`.", accountName),
+		"cookie_path":  optionalString("Defaults to `.erlang.cookie` in the home that the node runs with.", absolutePath),
+		"data_dir":     optionalString("The node's own data directory, needed only while its VM is down. Defaults to the one that the node was last seen with, or that RabbitMQ's own scripts name.", absolutePath, notRoot),
+		"service_user": optionalString("The account that RabbitMQ runs as. Defaults to `rabbitmq`, or to the user of a container.", accountName),
 		"env": schema.MapAttribute{
 			Optional: true, ElementType: types.StringType, Validators: []validator.Map{mapvalidator.KeysAre(envName), mapvalidator.NoNullValues()},
 			MarkdownDescription: "Environment for the commands on the machine, such as `PATH` or `RABBITMQ_CTL_ERL_ARGS`.",

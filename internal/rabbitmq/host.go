@@ -17,8 +17,17 @@ import (
 	"terraform-provider-rabbitmq/internal/transport"
 )
 
-//go:embed host.sh
-var hostScript string
+var (
+	//go:embed host.sh
+	hostSource string
+	//go:embed locate.sh
+	locateSource string
+	//go:embed ask.sh
+	askScript string
+
+	// hostScript holds the file that it sources, since the machine has neither.
+	hostScript = strings.Replace(hostSource, "\n. ./locate.sh\n", "\n"+locateSource, 1)
+)
 
 // Install says where RabbitMQ is on a machine. The zero value fits the
 // packages and the official image.
@@ -107,7 +116,8 @@ func (n *Node) runHost(ctx context.Context, stdin, verb string, args ...string) 
 		argv = append(argv, name+"="+n.install.Env[name])
 	}
 	argv = append(argv, "/bin/sh", "-c", hostScript, "terraform-provider-rabbitmq", verb, string(n.name),
-		n.install.CLIDir, n.install.CookiePath, n.install.DataDir, n.install.User(), strconv.FormatBool(contained))
+		n.install.CLIDir, n.install.CookiePath, n.install.DataDir, n.install.User(), strconv.FormatBool(contained),
+		strconv.FormatBool(len(n.install.StartCommand) > 0), n.Places().lines(), askScript)
 	argv = append(argv, args...)
 
 	result, err := n.runner.Run(ctx, argv, []byte(stdin))

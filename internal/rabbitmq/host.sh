@@ -1,7 +1,13 @@
 # Runs on a node's machine, under any POSIX sh. Names and paths arrive as
 # arguments and secrets on stdin. Facts leave as lines of "@name=value".
-verb=$1 node=$2 cli_dir=$3 cookie=$4 data_dir=$5 user=$6 contained=$7
-shift 7
+[ "$0" = terraform-provider-rabbitmq ] || {
+	echo "@fatal=the command in exec splits its arguments again, as ssh does: reach the node by ssh, with the provider's config_file or proxy_command"
+	exit 0
+}
+verb=$1 node=$2 cli_dir=$3 cookie=$4 given_dir=$5 user=$6 contained=$7 has_commands=$8 remembered=$9
+shift 9
+ask_script=$1 data_dir=''
+shift
 umask 077
 cd / || exit
 export LC_ALL=C.UTF-8
@@ -13,69 +19,7 @@ fatal() {
 	exit 0
 }
 
-# The packages' wrapper in /usr/sbin passes its arguments through a shell.
-PATH=${cli_dir:+$cli_dir:}$PATH:/usr/sbin:/sbin:/usr/local/sbin:/opt/rabbitmq/sbin:/opt/erlang/bin
-ctl=$(command -v rabbitmqctl)
-[ "$ctl" = /usr/sbin/rabbitmqctl ] && [ -x /usr/lib/rabbitmq/bin/rabbitmqctl ] && ctl=/usr/lib/rabbitmq/bin/rabbitmqctl
-if [ -z "$ctl" ] || ! erl=$(command -v erl); then
-	fact missing "rabbitmqctl or erl is not in $PATH"
-	exit 0
-fi
-if ! command -v erl_call >/dev/null || ! command -v epmd >/dev/null; then
-	erl=$(readlink -f "$erl")
-	for dir in "${erl%/*}" "${erl%/*}"/../erts-*/bin; do PATH=$PATH:$dir; done
-fi
-
-me=$(id -u)
-if account=$(getent passwd "$user" 2>/dev/null || grep "^$user:" /etc/passwd); then
-	IFS=: read -r _ _ uid gid _ home _ <<-END
-		$account
-	END
-else
-	uid=$me gid=$(id -g) home=$HOME
-fi
-cookie=${cookie:-$home/.erlang.cookie}
-staged=$cookie.new
-
-# rabbitmq-env.conf is read, not run: the service's user may own it.
-env_file=${RABBITMQ_CONF_ENV_FILE:-/etc/rabbitmq/rabbitmq-env.conf}
-setting() {
-	[ -r "$env_file" ] && sed -n "s/^\(export \)\{0,1\}\(RABBITMQ_\)\{0,1\}$1=[\"']\{0,1\}\(\/[^\"'[:space:]]*\).*/\3/p" \
-		"$env_file" | tail -n 1
-}
-find_data_dir() {
-	data_dir=${data_dir:-${RABBITMQ_MNESIA_DIR:-$(setting MNESIA_DIR)}}
-	[ -n "$data_dir" ] || find_base
-	data_dir=${data_dir:-$base/$node}
-}
-find_base() {
-	base=${RABBITMQ_MNESIA_BASE:-$(setting MNESIA_BASE)}
-	[ -z "$base" ] && [ -d "${ctl%/*}/../var/lib/rabbitmq" ] && base=${ctl%/*}/../var/lib/rabbitmq/mnesia
-	base=${base:-/var/lib/rabbitmq/mnesia}
-}
-
-# Prints the directories that settings give to Raft and to streams. Nodes can
-# share Raft's, in which each has one of its own.
-other_directories() {
-	quorum=${RABBITMQ_QUORUM_DIR:-$(setting QUORUM_DIR)}
-	printf '%s\n' "${quorum:+$quorum/$node}" "${RABBITMQ_STREAM_DIR:-$(setting STREAM_DIR)}"
-	etc=/etc/rabbitmq
-	[ -d "${ctl%/*}/../etc/rabbitmq" ] && etc=${ctl%/*}/../etc/rabbitmq
-	config=${RABBITMQ_CONFIG_FILE:-$(setting CONFIG_FILE)}
-	advanced=${RABBITMQ_ADVANCED_CONFIG_FILE:-$(setting ADVANCED_CONFIG_FILE)}
-	config=${config:-$etc/rabbitmq}
-	cat "${config%.conf}.conf" "$etc"/conf.d/*.conf 2>/dev/null |
-		sed -n -e "s|^ *raft\.data_dir *= *\(/[^#]*[^#[:space:]]\).*|\1/$node|p" -e 's|^ *stream\.data_dir *= *\(/[^#]*[^#[:space:]]\).*|\1|p'
-	cat "${config%.config}.config" "${advanced:-$etc/advanced.config}" 2>/dev/null | sed 's/%.*//' | tr -d '\n' | tr '{' '\n' |
-		sed -n 's|^ *\(wal_\)\{0,1\}data_dir *, *"\(/[^"]*\)".*|\2|p'
-}
-
-# The same rule as HasData in data_dir.erl: files count, and so does what cannot
-# be read. Empty directories, such as mount points, lost+found and copies do not.
-has_data() {
-	[ -e "$data_dir" ] &&
-		[ -n "$(find -L "$data_dir/." \( -name lost+found -o -name '*.aside-*' \) -prune -o ! -type d -print 2>&1 | head -n 1)" ]
-}
+. ./locate.sh
 
 # Reports the directories with data that a container loses when it stops.
 describe_container() {
@@ -84,21 +28,11 @@ describe_container() {
 	case $data_dir in /dev/*) ;; *) grep -v -E '^[^ ]* /(dev|proc|sys)[ /]' /proc/self/mounts | grep -q -E ' (tmp|ram)fs ' || return ;; esac
 	{
 		printf '%s\n' "$data_dir" "$data_dir/quorum" "$data_dir/stream" "$data_dir/msg_stores" "$data_dir/coordination"
-		other_directories
+		printf %s "$other_dirs"
 	} | while IFS= read -r dir; do
 		[ -d "$dir" ] && case $(stat -f -c %T "$dir") in tmpfs | ramfs) fact in_memory "$dir" ;; esac
 	done
 } 2>/dev/null
-
-find_port() {
-	port='' others=''
-	while read -r word name _ _ number; do
-		[ "$word" = name ] || continue
-		if [ "$name" = "${node%@*}" ]; then port=$number; else others="$others $name"; fi
-	done <<-END
-		$(epmd -names 2>/dev/null)
-	END
-}
 
 print_lines() {
 	while IFS= read -r line || [ -n "$line" ]; do fact "$1" "$line"; done <"$2"
@@ -132,6 +66,7 @@ describe_cookies() {
 
 # What the next start would run, which an upgrade in place changes under a running VM.
 describe_install() {
+	[ -n "$ctl" ] && [ -n "$erl" ] || return 0
 	real=$(readlink -f "$ctl")
 	for app in "${real%/*}"/../plugins/rabbit_common-*; do
 		app=${app%.ez}
@@ -158,7 +93,7 @@ describe_host() {
 	describe_install
 	{ [ -d /run/systemd/system ] || [ -x /etc/init.d/rabbitmq-server ]; } && fact service yes
 
-	find_data_dir
+	[ -n "$vm" ] || [ -z "$stranger" ] || fact stranger "$stranger"
 	fact data_dir "$data_dir"
 	each_copy fact copy
 	[ "$contained" = false ] || describe_container
@@ -173,7 +108,8 @@ describe_host() {
 		return
 	fi
 	for name in $others; do fact other_vm "$name"; done
-	has_data && fact has_data yes
+	[ -n "$data_dir" ] || fact has_data unknown
+	has_data "$data_dir" && fact has_data yes
 	[ -f "$data_dir/cluster_nodes.config" ] && print_lines remembered "$data_dir/cluster_nodes.config"
 	is_starting && fact vm starting
 }
@@ -211,6 +147,15 @@ private_home() {
 	printf %s "$1" >"$scratch/.erlang.cookie"
 }
 
+# Distribution can be bound to one address, which the kernel prints backwards.
+find_address() {
+	address=127.0.0.1
+	line=$(grep -m 1 ":$(printf %04X "$port") 00000000:0000 0A" /proc/net/tcp 2>/dev/null) || return 0
+	line=${line#*: }
+	number=$((0x${line%%:*}))
+	[ "$number" = 0 ] || address=$((number & 255)).$((number >> 8 & 255)).$((number >> 16 & 255)).$((number >> 24))
+}
+
 # The cookie comes from "file", or from the first line of "stdin". The rest of
 # stdin is the program.
 call() {
@@ -223,22 +168,20 @@ call() {
 		else
 			[ "$source" = stdin ] || IFS= read -r secret <"$cookie"
 			private_home "$secret"
+			command -v erl_call >/dev/null || [ "$me" = "$uid" ] || chown -R "$uid:$gid" "$scratch"
 		fi
-		erl_call -address "127.0.0.1:$port" -R -timeout "$seconds" -e 2>&1 || print_overrides
+		find_address
+		erlang erl_call -address "$address:$port" -R -timeout "$seconds" -e 2>&1 || print_overrides
 		return 0
 	fi
 	private_home "$secret"
 	cat >"$scratch/program.erl"
 	case ${node#*@} in *.*) mode=--longnames ;; *) mode='' ;; esac
 	unset RABBITMQ_ERLANG_COOKIE
-	export CTL="$ctl" CTL_NODE="$node" CTL_MODE="$mode" CTL_PATH="$PATH"
+	export CTL="${ctl:-$scripts/rabbitmqctl}" CTL_NODE="$node" CTL_MODE="$mode" CTL_PATH="$PATH${runtime:+:$runtime}"
 	# shellcheck disable=SC2016 # The service user's shell expands these.
 	run='PATH=$CTL_PATH exec "$CTL" $CTL_MODE -n "$CTL_NODE" eval_file "$HOME/program.erl"'
-	if [ "$me" = "$uid" ]; then
-		sh -c "$run" 2>&1
-	else
-		chown -R "$uid:$gid" "$scratch" && su -m -s /bin/sh -c "$run" "$user" 2>&1
-	fi
+	{ [ "$me" = "$uid" ] || chown -R "$uid:$gid" "$scratch"; } && as_service -c "$run" 2>&1
 	return 0
 }
 
@@ -262,33 +205,23 @@ install_cookie() {
 # the data directory, and has to own what is made there.
 set_aside() {
 	if [ -n "$port" ] || is_starting; then fatal "the node still runs"; fi
-	find_data_dir
-	find_base
-	flags=${RABBITMQ_FEATURE_FLAGS_FILE:-$(setting FEATURE_FLAGS_FILE)}
-	[ -f "$data_dir-feature_flags" ] && flags=${flags:-$data_dir-feature_flags}
-	set -- -s move join "$1" "${flags:-$base/$node-feature_flags}" "$data_dir"
+	[ -n "$data_dir" ] || fatal "$doubt: set data_dir"
+	set -- -s move join "$1" "${flags_file:-$data_dir-feature_flags}" "$data_dir"
 	while IFS= read -r dir; do set -- "$@" "$dir"; done <<-END
-		$(other_directories)
+		$other_dirs
 	END
 	as_service "$@" || fatal "user $(id -un) cannot move the data as user $user"
 }
 
 # Stdin is restore.sh, which starts a VM and so runs as the service's user too.
 restore() {
-	find_data_dir
-	as_service -s "$PATH" "$ctl" "$home" "${port:+$data_dir}" "$@" || fatal "user $(id -un) cannot run a command as user $user"
-}
-
-as_service() {
-	if [ "$me" = "$uid" ]; then sh "$@"; else su -m -s /bin/sh -- "$user" "$@"; fi
+	[ -z "$scripts" ] || ctl=$scripts/rabbitmqctl
+	as_service -s "$PATH${runtime:+:$runtime}" "$ctl" "$home" "${port:+$data_dir}" "$@" || fatal "user $(id -un) cannot run a command as user $user"
 }
 
 print_logs() {
-	logs=${RABBITMQ_LOG_BASE:-$(setting LOG_BASE)}
-	[ -z "$logs" ] && [ -d "${ctl%/*}/../var/log/rabbitmq" ] && logs=${ctl%/*}/../var/log/rabbitmq
-	logs=${logs:-/var/log/rabbitmq}
-	for file in "${RABBITMQ_LOGS:-$(setting LOGS)}" "$logs/$node.log" "$logs/startup_err" "$logs/startup_log" \
-		"$logs/rabbitmq-server.error.log" "$logs/rabbitmq-server.log"; do
+	for file in "${RABBITMQ_LOGS:-$log_file}" "$log_dir/$node.log" "$log_dir/startup_err" "$log_dir/startup_log" \
+		"$log_dir/rabbitmq-server.error.log" "$log_dir/rabbitmq-server.log"; do
 		[ -f "$file" ] && tail -n "$1" "$file" && printf '\n%s\n' "$2"
 	done
 	[ -d /run/systemd/system ] && journalctl --unit rabbitmq-server --lines "$1" --output cat --no-pager
@@ -315,7 +248,7 @@ control_service() {
 	tries=3000
 	[ "$action" = start ] && tries=600
 	while [ "$tries" -gt 0 ]; do
-		find_port
+		find_vm
 		[ "$action" = start ] && [ -n "$port" ] && return
 		if [ -n "$command" ] && ! kill -0 "$command" 2>/dev/null; then
 			wait "$command" || break
@@ -325,13 +258,21 @@ control_service() {
 		sleep 0.1
 		tries=$((tries - 1))
 	done
-	find_port
+	find_vm
 	[ "$action" = stop ] && [ -z "$port" ] && ! is_starting && return
 	[ -s "$log" ] || echo "its command printed nothing" >"$log"
 	fact failed "the service did not $action: $(tail -n 5 "$log" | tr '\n' ' ')"
 }
 
-find_port
+find_vm
+# A call to a VM that has been found is the most frequent, and needs no directory.
+case $verb:$vm_home:$ctl in
+service:* | call:?*:?*) ;;
+*) find_places; check_installed ;;
+esac
+home=${vm_home:-$home}
+cookie=${cookie:-$home/.erlang.cookie}
+staged=$cookie.new
 case $verb in
 observe) describe_host; call "$@" ;;
 describe) describe_host ;;
@@ -339,7 +280,7 @@ call) call "$@" ;;
 stage_cookie) stage_cookie ;;
 install_cookie) install_cookie ;;
 set_aside) set_aside "$1" ;;
-copies) find_data_dir; each_copy size_of ;;
+copies) each_copy size_of ;;
 restore) restore "$@" ;;
 logs) print_logs "$@"; describe_cookies; print_overrides ;;
 service) control_service "$@" ;;

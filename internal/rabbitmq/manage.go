@@ -110,7 +110,7 @@ type lockArgs struct {
 	Take  bool   `json:"take"`
 }
 
-var lockProgram = compose("operations/lock")
+var lockProgram = compose("lib/stalled_names", "operations/lock")
 
 // Lock takes the node's share of the cluster's lock, and reports whether token holds it.
 func (n *Node) Lock(ctx context.Context, token string, lease time.Duration) (bool, error) {

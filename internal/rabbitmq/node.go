@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"terraform-provider-rabbitmq/internal/broker"
@@ -40,6 +41,7 @@ type Node struct {
 	// peer carries the calls when there is no runner.
 	peer    *Node
 	secrets *secrets
+	places  atomic.Pointer[Places]
 
 	mu    sync.Mutex
 	route route

@@ -14,7 +14,13 @@ import (
 	"terraform-provider-rabbitmq/internal/transport"
 )
 
-var observeProgram = compose("lib/data_dir", "operations/observe")
+var observeProgram = compose("lib/data_dir", "lib/other_dirs", "operations/observe")
+
+// observed is what observeProgram answers.
+type observed struct {
+	broker.Observation
+	Places *Places `json:"places"`
+}
 
 // Observe looks at the node and changes nothing. Hints are cookies to try when
 // the VM refuses those on its own machine.
@@ -55,6 +61,7 @@ func (n *Node) observeDirectly(ctx context.Context, hints []broker.Cookie) (brok
 	}
 	var refusal []byte
 	var host *broker.Host
+	var stranger string
 	routes := []route{n.currentRoute()}
 	for i := 0; i < len(routes); i++ {
 		output, err := n.carry(ctx, "observe", routes[i], bound.printing())
@@ -70,9 +77,9 @@ func (n *Node) observeDirectly(ctx context.Context, hints []broker.Cookie) (brok
 		if output.fact("vm") != "listening" {
 			return n.observeFiles(output, host), nil
 		}
-		reply, err := parseReply[broker.Observation](output.rest)
+		reply, err := parseReply[observed](output.rest)
 		if errors.Is(err, errNoReply) {
-			refusal = output.rest
+			refusal, stranger = output.rest, output.fact("stranger")
 			routes = addRoutes(routes, output, hints)
 			continue
 		}
@@ -80,9 +87,26 @@ func (n *Node) observeDirectly(ctx context.Context, hints []broker.Cookie) (brok
 			return broker.Observation{}, err
 		}
 		n.setRoute(routes[i])
-		return n.accept(reply, routes[i], output, host)
+		seen, err := n.accept(reply, routes[i], output, host)
+		if err == nil && seen.AnswersAs == "" && n.learn(reply.Result.Places, output) {
+			return n.observeDirectly(ctx, hints)
+		}
+		return seen, err
 	}
-	return broker.Observation{Phase: broker.LockedOut, Host: host, HasData: true, Problem: errors.New(n.secrets.excerpt(string(refusal)))}, nil
+	problem := n.secrets.excerpt(string(refusal))
+	if stranger != "" {
+		problem = fmt.Sprintf("RabbitMQ runs there as user %s, so set service_user; %s", stranger, problem)
+	}
+	return broker.Observation{Phase: broker.LockedOut, Host: host, HasData: true, Problem: errors.New(problem)}, nil
+}
+
+// learn keeps the node's own word, and reports whether the output describes another directory for want of it.
+func (n *Node) learn(places *Places, output hostOutput) (misled bool) {
+	if places == nil {
+		return false
+	}
+	before := n.places.Swap(places)
+	return n.install.DataDir == "" && before.lines() != places.lines() && path.Clean(output.fact("data_dir")) != path.Clean(places.DataDir)
 }
 
 // addRoutes adds the untried ways in, the quick ones first.
@@ -105,14 +129,14 @@ func addRoutes(routes []route, output hostOutput, hints []broker.Cookie) []route
 	return routes
 }
 
-func (n *Node) accept(reply document[broker.Observation], by route, output hostOutput, host *broker.Host) (broker.Observation, error) {
+func (n *Node) accept(reply document[observed], by route, output hostOutput, host *broker.Host) (broker.Observation, error) {
 	switch {
 	case reply.AnswersAs != "":
 		return broker.Observation{Phase: broker.Unreachable, AnswersAs: reply.AnswersAs}, nil
 	case reply.Error != "":
 		return broker.Observation{}, fmt.Errorf("the node cannot describe itself: %s", reply.Error)
 	}
-	seen := *reply.Result
+	seen := reply.Result.Observation
 	seen.Host = host
 	seen.CookieOverride = cmp.Or(seen.CookieOverride, output.rewrittenCookie())
 	// The CLI goes by the name, so it can end up on another machine.

@@ -1,6 +1,7 @@
 package rabbitmq
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -9,7 +10,7 @@ import (
 	"terraform-provider-rabbitmq/internal/transport"
 )
 
-// container is the container whose main process is the node, if there is one.
+// container is the node's container, unless the user has given commands for its service.
 func (n *Node) container() (*transport.Container, bool) {
 	container, ok := n.runner.(*transport.Container)
 	return container, ok && len(n.install.StartCommand) == 0
@@ -18,10 +19,53 @@ func (n *Node) container() (*transport.Container, bool) {
 // StartService starts the node's VM, and does not wait for the boot.
 func (n *Node) StartService(ctx context.Context) error {
 	if container, ok := n.container(); ok {
-		return container.Start(ctx)
+		if isService, err := n.startContainer(ctx, container); err != nil || !isService {
+			return err
+		}
 	}
 	_, err := n.runHost(ctx, "", "service", append([]string{"start"}, n.install.StartCommand...)...)
 	return err
+}
+
+// entryTime is how long a container's entry point gets to start RabbitMQ.
+const entryTime = 30 * time.Second
+
+// startContainer reports whether the container runs without RabbitMQ, and has a service to start instead.
+func (n *Node) startContainer(ctx context.Context, container *transport.Container) (isService bool, err error) {
+	for began := time.Now(); ; {
+		state, err := container.State(ctx)
+		if err != nil || !state.Running {
+			return false, cmp.Or(err, container.Start(ctx))
+		}
+		output, err := n.runHost(ctx, "", "describe")
+		switch {
+		case err != nil || output.fact("vm") != "" || output.fact("main_process") != "":
+			return false, err
+		case max(time.Since(state.StartedAt), time.Since(began)) < entryTime:
+		case output.isService():
+			return true, nil
+		default:
+			return false, broker.Permanent(errors.New("its container runs, RabbitMQ is not its main process, and it has neither systemd " +
+				"nor RabbitMQ's init script: set start_command and stop_command"))
+		}
+		if err := pause(ctx); err != nil {
+			return false, err
+		}
+	}
+}
+
+// isService reports whether a running container can start and stop RabbitMQ inside itself.
+func (o hostOutput) isService() bool {
+	return !o.beside && o.fact("service") != "" && o.fact("main_process") == ""
+}
+
+func pause(ctx context.Context) error {
+	select {
+	case <-time.After(200 * time.Millisecond):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // StopService stops the node's VM, which was last seen in the given phase, and
@@ -38,7 +82,7 @@ func (n *Node) StopService(ctx context.Context, phase broker.Phase) error {
 	case loss != "":
 		return broker.Permanent(errors.New(loss))
 	}
-	if container, ok := n.container(); ok {
+	if container, ok := n.container(); ok && !output.isService() {
 		return container.Stop(ctx)
 	}
 	if output.fact("vm") == "listening" && (phase == broker.Booting || !phase.Answers()) {
@@ -57,14 +101,12 @@ func (n *Node) awaitSignals(ctx context.Context) (hostOutput, error) {
 	_, isMain := n.container()
 	for deadline := time.Now().Add(30 * time.Second); ; {
 		output, err := n.runHost(ctx, "", "describe")
-		starting := output.fact("vm") == "starting" || output.fact("vm") == "" && isMain && !output.beside
+		starting := output.fact("vm") == "starting" || output.fact("vm") == "" && isMain && !output.beside && !output.isService()
 		if err != nil || !starting || time.Now().After(deadline) {
 			return output, err
 		}
-		select {
-		case <-time.After(200 * time.Millisecond):
-		case <-ctx.Done():
-			return output, ctx.Err()
+		if err := pause(ctx); err != nil {
+			return output, err
 		}
 	}
 }

@@ -17,7 +17,7 @@ import (
 var setAsideScript string
 
 // setAsideProgram runs setAsideScript in the VM whose data it moves.
-var setAsideProgram = compose("operations/set_aside")
+var setAsideProgram = compose("lib/other_dirs", "operations/set_aside")
 
 // aside holds the arguments of lib/set_aside.erl.
 type aside struct {
@@ -41,7 +41,7 @@ func (n *Node) SetAside(ctx context.Context) (string, error) {
 	switch {
 	case err != nil:
 		return "", err
-	case output.fact("has_data") == "unknown":
+	case output.fact("has_data") == "unknown" && output.beside:
 		return "", broker.Permanent(errors.New("its container is stopped and its data directory is not on a volume: replace the container"))
 	}
 	output, err = n.runHost(ctx, setAsideScript, "set_aside", asideSuffix())

@@ -1,4 +1,4 @@
-%% The same rule as has_data in host.sh: files count, and so does what cannot be
+%% The same rule as has_data in locate.sh: files count, and so does what cannot be
 %% read. Empty directories, such as mount points, lost+found and copies do not.
 HasData = fun() ->
     Holds = fun Below(Path) ->

@@ -102,18 +102,34 @@ Held = Parallel(fun(Record) ->
     end
 end, Local, 30000),
 
+%% This only explains why a queue is silent, so a store that does not answer need not hold it up.
+DownVHosts = case Within(1000, fun() -> [VHost || VHost <- rabbit_vhost:list_names(), not rabbit_vhost_sup_sup:is_vhost_alive(VHost)] end) of
+    null -> [];
+    Crashed -> Crashed
+end,
 Silent = fun(Record) ->
     case Kind(Record) of
-        classic -> #{state => syncing, immovable => <<"its process does not answer">>};
+        classic -> #{state => syncing, immovable => <<"its process does not answer">>,
+                     vhost_down => lists:member(amqqueue:get_vhost(Record), DownVHosts)};
         _ -> #{state => syncing}
     end
 end,
+
+PluginTypes = [{Type, Plugin} || {Type, Module} <- rabbit_registry:lookup_all(exchange),
+                                 {ok, Plugin} <- [application:get_application(Module)], Plugin =/= rabbit],
+UsedTypes = fun() -> lists:map(fun(Exchange) -> element(3, Exchange) end, rabbit_exchange:list()) end,
 
 Group = fun(Name) -> Within(5000, fun() -> RaReplica(Name) end) end,
 #{clients => ClientCount(),
   local => LocalData(),
   replicated_tables => ReplicatedTables(),
   room => Known(fun() -> Room(node()) end),
+  down_vhosts => lists:map(fun base64:encode/1, DownVHosts),
+  exchange_types => proplists:get_keys(PluginTypes),
+  used_exchange_types => case Arg(definitions) =:= true andalso PluginTypes =/= [] of
+      true -> maps:with(UsedTypes(), maps:from_list(PluginTypes));
+      false -> #{}
+  end,
   local_plugins => LocalPlugins(),
   replicas => maps:from_list(lists:zipwith(fun(Record, null) -> {QueueID(Record), Silent(Record)};
                                               (Record, Replica) -> {QueueID(Record), Replica} end, Local, Held)),

@@ -18,6 +18,8 @@ case {whereis(terraform_cluster_lock), Arg(take)} of
             put(token, Token),
             Won = Known(fun() -> register(terraform_cluster_lock, self()) end) =:= true,
             Caller ! {lock, Won},
+            Keeper = self(),
+            Won andalso spawn(fun() -> Known(fun() -> SkipStalledNames(Keeper) end) end),
             Won andalso Hold(erlang:monotonic_time(millisecond) + Lease)
         end);
     {undefined, _} -> Caller ! {lock, false};

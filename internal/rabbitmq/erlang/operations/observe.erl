@@ -92,6 +92,14 @@ Asked#{
       {ok, Info} = file:read_file_info(filename:join(DataDir(rabbit_prelaunch:get_context()), "msg_stores"), [{time, posix}]),
       element(6, Info)
   end),
+  pauses_in_minority => application:get_env(rabbit, cluster_partition_handling) =:= {ok, pause_minority},
+  places => Known(fun() ->
+      true = Own =:= running orelse Own =:= stopped,
+      #{feature_flags_file := FlagsFile, log_base_dir := LogDir, rabbitmq_home := Root} = Context = rabbit_prelaunch:get_context(),
+      {ok, [[Home] | _]} = init:get_argument(home),
+      #{data_dir => Text(DataDir(Context)), other_dirs => lists:map(Text, OtherDirs()), flags_file => Text(FlagsFile), log_dir => Text(LogDir),
+        home => Text(Home), runtime => Text(os:getenv("BINDIR", "")), scripts => Text([Root, "/sbin"])}
+  end),
   live_cookie => atom_to_binary(erlang:get_cookie(), utf8),
   cookie_override => case {os:getenv("RABBITMQ_ERLANG_COOKIE", ""), init:get_argument(setcookie)} of
       {"", {ok, [[Flagged] | _]}} -> #{source => <<"-setcookie">>, cookie => Text(Flagged)};

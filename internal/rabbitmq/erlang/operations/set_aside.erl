@@ -1,11 +1,8 @@
 %% Runs set_aside.sh on the directories that this VM uses, and returns the copies.
 Context = rabbit_prelaunch:get_context(),
-%% Nodes can share Ra's directory, in which each has one of its own.
-Others = [filename:join([Dir | Own]) || {App, Key, Own} <- [{ra, data_dir, [node()]}, {ra, wal_data_dir, []}, {osiris, data_dir, []}],
-                                        {ok, Dir} <- [application:get_env(App, Key)]],
 Port = open_port({spawn_executable, "/bin/sh"},
                  [{args, ["-c", Arg(script), "set_aside.sh", Arg(action), Arg(purpose), Arg(suffix),
-                          maps:get(feature_flags_file, Context), DataDir(Context) | Others]},
+                          maps:get(feature_flags_file, Context), DataDir(Context) | OtherDirs()]},
                   {cd, "/"}, binary, exit_status, stderr_to_stdout]),
 Read = fun More(Printed) ->
     receive
