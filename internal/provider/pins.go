@@ -1,15 +1,17 @@
 package provider
 
 import (
+	"cmp"
 	"errors"
 
 	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/converge"
 	"terraform-provider-rabbitmq/internal/plan"
+	"terraform-provider-rabbitmq/internal/rabbitmq"
 	"terraform-provider-rabbitmq/internal/transport"
 )
 
-// pin is the host keys that accept-new first saw on the way to a machine.
+// pin is what is known of one machine: the host keys that accept-new first saw on the way to it, and where its node has things.
 type pin struct {
 	InstanceID string `json:"instance_id,omitempty"`
 	Address    string `json:"address,omitempty"`
@@ -17,7 +19,8 @@ type pin struct {
 	Bastion    string `json:"bastion,omitempty"`
 	BastionKey string `json:"bastion_key,omitempty"`
 	// Claim stands in for the instance_id of a peer, which another membership holds.
-	Claim string `json:"claim,omitempty"`
+	Claim  string           `json:"claim,omitempty"`
+	Places *rabbitmq.Places `json:"places,omitempty"`
 }
 
 type pins map[broker.NodeName]pin
@@ -56,30 +59,33 @@ func (s *session) fleetOfPeers(nodes nodeSet, pinned pins, own broker.NodeName) 
 	return fleet
 }
 
-// repin adds the keys that were seen, and drops the nodes that are gone.
+// repin adds what was seen, and drops the nodes that are gone.
 func (s *session) repin(nodes nodeSet, before pins, status *plan.Status) pins {
 	if s.ssh == nil {
 		return before
 	}
-	after := pins{}
+	after, reached := pins{}, s.fleet(nodes, before).Nodes
 	for name, n := range nodes {
-		pinned := before.of(name, n)
-		ssh, ok := s.runner(n, pinned).(*transport.SSH)
-		if !ok || s.ssh.HostKeyChecking != string(transport.AcceptNew) {
-			continue
+		old, pinned := before.of(name, n), pin{}
+		if ssh, ok := s.runner(n, old).(*transport.SSH); ok && s.ssh.HostKeyChecking == string(transport.AcceptNew) {
+			pinned = old.withKeys(ssh.SeenHostKeys())
+			if ssh.SeenHostKeys().Host != "" && status != nil {
+				pinned.Claim = status.Claims[name]
+			}
 		}
-		host, bastion := ssh.SeenHostKeys()
-		pinned.InstanceID, pinned.Address = n.InstanceID.ValueString(), n.address()
-		if host != "" {
-			pinned.HostKey = host
-		}
-		if host != "" && status != nil {
-			pinned.Claim = status.Claims[name]
-		}
-		if bastion != "" {
-			pinned.Bastion, pinned.BastionKey = s.ssh.Bastion.Host, bastion
+		pinned.InstanceID, pinned.Address, pinned.Places = n.InstanceID.ValueString(), n.address(), old.Places
+		if node, ok := reached[name].(realNode); ok {
+			pinned.Places = node.Places()
 		}
 		after[name] = pinned
 	}
 	return after
+}
+
+func (p pin) withKeys(seen transport.SeenKeys) pin {
+	p.HostKey = cmp.Or(seen.Host, p.HostKey)
+	if seen.Bastion != "" {
+		p.Bastion, p.BastionKey = seen.BastionHost, seen.Bastion
+	}
+	return p
 }

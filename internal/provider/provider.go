@@ -67,6 +67,14 @@ func (p *rabbitmqProvider) Schema(_ context.Context, _ provider.SchemaRequest, r
 					"known_hosts_file": optionalString("Checks the nodes that have no `host_key`. Defaults to `~/.ssh/known_hosts`."),
 					"host_key_checking": optionalString(checking.describe()+" With `accept-new`, the first key seen is pinned in state until the "+
 						"node's `instance_id` changes.", checking.validator()),
+					"config_file": optionalString("An OpenSSH client configuration, such as `~/.ssh/config`. It supplies `HostName`, `User`, `Port`, "+
+						"`IdentityFile`, `UserKnownHostsFile`, `ProxyJump` and `ProxyCommand` where Terraform's configuration does not. None is read by default.",
+						stringvalidator.LengthAtLeast(1)),
+					"proxy_command": schema.ListAttribute{
+						Optional: true, ElementType: types.StringType, Validators: []validator.List{listvalidator.SizeAtLeast(1), listvalidator.NoNullValues()},
+						MarkdownDescription: "A local program that connects its stdin and stdout to the SSH server, or to the `bastion` if there is one. " +
+							"No shell reads the arguments, in which `%h` is the host, `%p` the port, `%r` the user and `%%` a percent sign.",
+					},
 					"bastion": schema.SingleNestedAttribute{
 						Optional:            true,
 						MarkdownDescription: "A jump host. It only forwards, so it needs no shell. With no credentials of its own, it gets the nodes' key.",

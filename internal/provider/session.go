@@ -40,6 +40,8 @@ type managementSettings struct {
 type session struct {
 	ssh    *sshSettings
 	docker *dockerSettings
+	// sshFile is empty unless config_file is set.
+	sshFile transport.SSHConfig
 	// management returns why there is no client, if there is none.
 	management func() (*management.Client, error)
 
@@ -76,6 +78,12 @@ func newSession(ctx context.Context, config tfsdk.Config, connect connector, dia
 		docker:  decodeSettings[dockerSettings](ctx, config, "docker", diags),
 		connect: connect, pool: transport.NewPool(), nodes: map[string]converge.Node{}, warned: map[plan.Finding]bool{},
 	}
+	if s.ssh != nil && s.ssh.ConfigFile != "" {
+		var err error
+		if s.sshFile, err = transport.ReadSSHConfig(s.ssh.ConfigFile); err != nil {
+			diags.AddAttributeError(path.Root("ssh").AtName("config_file"), "Invalid SSH configuration file", sentence(err))
+		}
+	}
 	if s.ssh != nil {
 		if err := s.ssh.endpoint().ValidateCredentials(); err != nil {
 			diags.AddAttributeError(path.Root("ssh"), "Invalid SSH credentials", err.Error())
@@ -109,7 +117,11 @@ func (s *session) runner(n node, pinned pin) transport.Runner {
 	switch {
 	case !n.reachable():
 	case n.SSH != nil && s.ssh != nil:
-		return s.pool.SSH(s.sshTarget(n, pinned))
+		target, err := s.sshTarget(n, pinned)
+		if err != nil {
+			return transport.Failing(err)
+		}
+		return s.pool.SSH(target)
 	case n.Docker != nil && s.docker != nil:
 		return s.pool.Container(s.docker.Host, n.Docker.Container)
 	case n.Exec != nil:
@@ -132,6 +144,9 @@ func (s *session) fleet(nodes nodeSet, pinned pins) converge.Fleet {
 		key := fmt.Sprintf("%q %s %q", name, n.way(), s.login(n, pinned.of(name, n)))
 		if s.nodes[key] == nil {
 			s.nodes[key] = s.connect(name, runner, n.install())
+		}
+		if node, ok := s.nodes[key].(realNode); ok {
+			node.Remind(pinned.of(name, n).Places)
 		}
 		fleet.Nodes[name] = s.nodes[key]
 	}

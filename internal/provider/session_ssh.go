@@ -2,7 +2,6 @@ package provider
 
 import (
 	"cmp"
-	"os/user"
 
 	"terraform-provider-rabbitmq/internal/transport"
 
@@ -38,15 +37,9 @@ type sshSettings struct {
 	SudoPassword    string        `tfsdk:"sudo_password"`
 	KnownHostsFile  string        `tfsdk:"known_hosts_file"`
 	HostKeyChecking string        `tfsdk:"host_key_checking"`
+	ProxyCommand    []string      `tfsdk:"proxy_command"`
+	ConfigFile      string        `tfsdk:"config_file"`
 	Bastion         *bastionModel `tfsdk:"bastion"`
-}
-
-func localUser() string {
-	current, err := user.Current()
-	if err != nil {
-		return ""
-	}
-	return current.Username
 }
 
 func (s *session) bastion() *transport.SSHEndpoint {
@@ -60,30 +53,31 @@ func (s *session) bastion() *transport.SSHEndpoint {
 		bastion.Password = ""
 	}
 	bastion.Host, bastion.Port, bastion.HostKey = own.Host, own.Port, own.HostKey
-	bastion.User = cmp.Or(own.User, s.ssh.User, localUser())
+	bastion.User = cmp.Or(own.User, s.ssh.User)
 	return &bastion
 }
 
-func (s *session) sshTarget(n node, pinned pin) transport.SSHTarget {
+func (s *session) sshTarget(n node, pinned pin) (transport.SSHTarget, error) {
 	target := transport.SSHTarget{
 		SSHEndpoint: s.ssh.endpoint(), Bastion: s.bastion(), KnownHostsFile: s.ssh.KnownHostsFile,
-		HostKeyChecking: transport.HostKeyChecking(s.ssh.HostKeyChecking), SudoPassword: s.ssh.SudoPassword,
+		HostKeyChecking: transport.HostKeyChecking(s.ssh.HostKeyChecking), SudoPassword: s.ssh.SudoPassword, ProxyCommand: s.ssh.ProxyCommand,
 		UseAgent: s.ssh.Agent.IsNull() || s.ssh.Agent.ValueBool(),
 	}
 	if target.HostKeyChecking != transport.AcceptNew {
 		pinned = pin{}
 	}
 	target.Host, target.Port = n.SSH.Host, cmp.Or(n.SSH.Port, s.ssh.Port)
-	target.User = cmp.Or(n.SSH.User, s.ssh.User, localUser())
+	target.User = cmp.Or(n.SSH.User, s.ssh.User)
 	target.HostKey = cmp.Or(n.SSH.HostKey, pinned.HostKey)
 	if target.HostKey == "" {
 		target.Machine = cmp.Or(pinned.Claim, n.InstanceID.ValueString())
 	}
+	target, err := s.sshFile.Complete(target)
 	target.Sudo = target.User != "root" && target.User != n.install().User()
 	if target.Bastion != nil && target.Bastion.Host == pinned.Bastion {
 		target.Bastion.HostKey = cmp.Or(target.Bastion.HostKey, pinned.BastionKey)
 	}
-	return target
+	return target, err
 }
 
 // login tells apart the ways to one address that trust different host keys.
@@ -91,6 +85,7 @@ func (s *session) login(n node, pinned pin) []string {
 	if n.SSH == nil {
 		return nil
 	}
-	target := s.sshTarget(n, pinned)
+	// A target that is wrong has no runner to tell apart.
+	target, _ := s.sshTarget(n, pinned)
 	return []string{target.HostKey, target.Machine, pinned.BastionKey}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -38,7 +39,11 @@ func (e SSHEndpoint) String() string { return e.User + "@" + e.address() }
 // SSHTarget is a machine to run commands on.
 type SSHTarget struct {
 	SSHEndpoint
-	Bastion         *SSHEndpoint    // only forwards TCP, so it needs no shell
+	Bastion *SSHEndpoint // only forwards TCP, so it needs no shell
+	// Jumps lead to the bastion, the nearest first. Nothing pins their keys, so they are always checked strictly.
+	Jumps []SSHEndpoint
+	// ProxyCommand carries the first connection, and may have %h, %p and %r.
+	ProxyCommand    []string
 	KnownHostsFile  string          // empty means ~/.ssh/known_hosts; the file may be missing
 	HostKeyChecking HostKeyChecking // empty means Strict
 	UseAgent        bool
@@ -56,26 +61,37 @@ type SSH struct {
 func (p *Pool) SSH(target SSHTarget) *SSH {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	config := linkConfig{knownHosts: target.KnownHostsFile, checking: target.HostKeyChecking, useAgent: target.UseAgent}
+	s, hops := &SSH{}, slices.Clone(target.Jumps)
 	if target.Bastion != nil {
-		config.endpoint = *target.Bastion
-		config.bastion = p.link(config)
+		hops = append(hops, *target.Bastion)
 	}
-	config.endpoint = target.SSHEndpoint
-	s := &SSH{link: p.link(config)}
+	for i, hop := range append(hops, target.SSHEndpoint) {
+		config := linkConfig{endpoint: hop, bastion: s.link, knownHosts: target.KnownHostsFile, useAgent: target.UseAgent}
+		if i == 0 {
+			config.proxy = newProxyCommand(target.ProxyCommand, hop)
+		}
+		if i >= len(target.Jumps) {
+			config.checking = target.HostKeyChecking
+		}
+		s.link = p.link(config)
+	}
 	if target.Sudo {
 		s.sudo = p.sudoer(sudoConfig{s.link, target.SudoPassword})
 	}
 	return s
 }
 
-// SeenHostKeys returns the keys that the host and its bastion presented at the
-// last login, in authorized_keys format. Each is empty until then.
-func (s *SSH) SeenHostKeys() (host, bastion string) {
-	if s.link.bastion != nil {
-		bastion = s.link.bastion.seenHostKey()
+// SeenKeys are the keys that a host and its bastion presented at the last login, in
+// authorized_keys format. Each is empty until then.
+type SeenKeys struct{ Host, Bastion, BastionHost string }
+
+// SeenHostKeys connects to nothing.
+func (s *SSH) SeenHostKeys() SeenKeys {
+	seen := SeenKeys{Host: s.link.seenHostKey()}
+	if bastion := s.link.bastion; bastion != nil {
+		seen.Bastion, seen.BastionHost = bastion.seenHostKey(), bastion.endpoint.Host
 	}
-	return s.link.seenHostKey(), bastion
+	return seen
 }
 
 // Run implements Runner.

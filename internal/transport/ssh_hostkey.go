@@ -148,18 +148,20 @@ func (l *link) route() route {
 
 // readKnownHosts takes a missing file or home directory, as on CI runners, for an empty file.
 func readKnownHosts(path string) (*knownhosts.HostKeyDB, error) {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return knownhosts.NewDB()
-		}
-		path = filepath.Join(home, rest)
-	}
-	db, err := knownhosts.NewDB(path)
+	db, err := knownhosts.NewDB(inHome(path))
 	if errors.Is(err, fs.ErrNotExist) {
 		return knownhosts.NewDB()
 	}
 	return db, err
+}
+
+// inHome expands a leading ~, if there is a home directory.
+func inHome(path string) string {
+	rest, isRelative := strings.CutPrefix(path, "~/")
+	if home, err := os.UserHomeDir(); isRelative && err == nil {
+		return filepath.Join(home, rest)
+	}
+	return path
 }
 
 func algorithms(key ssh.PublicKey) []string {

@@ -67,8 +67,8 @@ func (s sshServer) withKnownHosts(t *testing.T, lines string) transport.SSHTarge
 func wantHostKey(t *testing.T, r *transport.SSH, want string) {
 	t.Helper()
 	wantOutput(t, r, "", "true")
-	if host, bastion := r.SeenHostKeys(); host != want || bastion != "" {
-		t.Errorf("saw %q and %q, want %q alone", host, bastion, want)
+	if seen := r.SeenHostKeys(); seen != (transport.SeenKeys{Host: want}) {
+		t.Errorf("saw %q, want %q alone", seen, want)
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 type linkConfig struct {
 	endpoint   SSHEndpoint
 	bastion    *link
+	proxy      proxyCommand
 	knownHosts string
 	checking   HostKeyChecking
 	useAgent   bool
@@ -141,6 +142,9 @@ func (l *link) rejected(err error) error {
 }
 
 func (l *link) dialSocket(ctx context.Context) (net.Conn, error) {
+	if l.proxy != "" {
+		return l.proxy.start(l.pool.ctx)
+	}
 	if l.bastion == nil {
 		dialer := net.Dialer{Timeout: l.pool.timings.silence}
 		return dialer.DialContext(ctx, "tcp", l.endpoint.address())

@@ -245,8 +245,8 @@ func (s sshServer) testBastion(t *testing.T, bastion *lab.Node) {
 	wantOutput(t, behind(s.IP(), 22), s.Host, "hostname")
 	wantTemporary(t, try(t, behind(s.Host, 23), "true"), "cannot reach the host")
 	wantConnections(t, link, 1)
-	if host, via := r.SeenHostKeys(); host != s.SSH().HostKey || via != bastion.SSH().HostKey {
-		t.Errorf("saw %q through %q", host, via)
+	if seen := r.SeenHostKeys(); seen.Host != s.SSH().HostKey || seen.Bastion != bastion.SSH().HostKey {
+		t.Errorf("saw %q", seen)
 	}
 
 	link.cut()

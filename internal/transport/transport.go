@@ -5,6 +5,8 @@ package transport
 import (
 	"context"
 	"time"
+
+	"terraform-provider-rabbitmq/internal/broker"
 )
 
 // MaxOutput is the most that a command may print on either stream.
@@ -24,6 +26,13 @@ type Result struct {
 	Stderr   []byte
 	ExitCode int
 }
+
+// Failing returns a Runner for a machine whose settings cannot work.
+func Failing(cause error) Runner { return failing{broker.Permanent(cause)} }
+
+type failing struct{ cause error }
+
+func (f failing) Run(context.Context, []string, []byte) (Result, error) { return Result{}, f.cause }
 
 // pause reports whether the time passed before ctx ended.
 func pause(ctx context.Context, duration time.Duration) bool {
