@@ -2,6 +2,7 @@ package discovery
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"strings"
 	"testing"
@@ -90,6 +91,43 @@ func TestAccFormsFromKubernetesOrdinals(t *testing.T) {
 	// Never lower this below 4.1, whose plugin is the first not to call an API server.
 	spec.Version = "4.2.5"
 	wantOneCluster(t, l.Start(spec, "mq-1", "mq-2"))
+}
+
+func TestAccFormsFromKubernetesAPI(t *testing.T) {
+	const token, account = "the-service-account-token", "/var/run/secrets/kubernetes.io/serviceaccount/"
+	l := wideLab(t)
+	etcd, kubernetes := lab.Tool(t, "etcd", "3.4.16"), lab.Tool(t, "kubernetes-server", "1.34.3")
+	// The certificate that the API server makes for itself has this name.
+	machine := l.Machine("kubernetes")
+	startDaemon(machine, etcd+"/etcd --data-dir /tmp/etcd", etcd+"/etcdctl endpoint health")
+	machine.Shell("openssl genrsa -out /tmp/signing.key 2048 && echo " + token + ",rabbitmq,1 >/tmp/tokens")
+	// The nodes go by the host names, and never use the addresses.
+	const createEndpoints = `python3 -c '
+import json, ssl, urllib.request as http
+pods = [{"ip": "192.0.2.%d" % n, "hostname": "mq%d" % n} for n in (1, 2)]
+body = {"metadata": {"name": "mq"}, "subsets": [{"notReadyAddresses": pods, "ports": [{"port": 5672}]}]}
+headers = {"Authorization": "Bearer ` + token + `", "Content-Type": "application/json"}
+request = http.Request("https://localhost:6443/api/v1/namespaces/default/endpoints", json.dumps(body).encode(), headers)
+http.urlopen(request, context=ssl.create_default_context(cafile="/tmp/certificates/apiserver.crt"))' 2>/dev/null`
+	startDaemon(machine, kubernetes+"/kube-apiserver --etcd-servers http://127.0.0.1:2379 --cert-dir /tmp/certificates --token-auth-file /tmp/tokens "+
+		"--service-account-key-file /tmp/signing.key --service-account-signing-key-file /tmp/signing.key --service-account-issuer https://kubernetes "+
+		"--service-cluster-ip-range 198.51.100.0/24 --advertise-address "+machine.IP(), createEndpoints)
+	authority := machine.Shell("cat /tmp/certificates/apiserver.crt") + "\n"
+
+	for _, version := range []string{"3.13.7", "4.0"} {
+		spec := specFor(t, Settings{Backend: Kubernetes{
+			Host: new(Host("kubernetes")), Port: new(int64(6443)), ServiceName: new(Text("mq")), AddressType: new(AddressType("hostname")),
+		}})
+		spec.Version = version
+		maps.Copy(spec.Files, map[string]string{
+			account + "token": token, account + "namespace": "default", account + "ca.crt": authority, "/etc/ssl/certs/ca-certificates.crt": authority,
+		})
+		nodes := l.Start(spec, "mq1", "mq2")
+		wantOneCluster(t, nodes)
+		for _, node := range nodes {
+			node.Remove()
+		}
+	}
 }
 
 func TestAccFormsFromConsul(t *testing.T) {
