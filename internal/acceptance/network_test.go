@@ -205,6 +205,11 @@ func TestDeadNodeWhoseNameTimesOut(t *testing.T) {
 	nodes[0].Publish("orders", 5)
 	nodes[2].Remove()
 	s.declare(nodes[:2], `timeouts = { update = "10m" }`)
+	const resolver = `{inet_db:res_option(lookup), element(1, inet_hosts:gethostbyname("c")), whereis(terraform_cluster_names)}`
+	before := nodes[0].Eval(resolver)
 	s.converge("forget rabbit@c")
 	equal(t, "the messages", nodes[1].Count("orders"), 5)
+	for _, node := range nodes[:2] {
+		s.eventually("the resolver is as it was", func() bool { return node.Eval(resolver) == before })
+	}
 }

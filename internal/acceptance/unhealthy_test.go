@@ -10,15 +10,20 @@ import (
 
 func TestPluginsOfAJoiner(t *testing.T) {
 	s := newStory(t)
-	spec := lab.Spec{Plugins: []string{"rabbitmq_shovel"}}
+	spec := lab.Spec{
+		Plugins: []string{"rabbitmq_shovel"}, Config: "load_definitions = /etc/rabbitmq/definitions.json",
+		Files: map[string]string{"/etc/rabbitmq/definitions.json": `{
+			"vhosts": [{"name": "/"}], "users": [{"name": "guest", "password": "guest", "tags": "administrator"}],
+			"permissions": [{"user": "guest", "vhost": "/", "configure": ".*", "write": ".*", "read": ".*"}],
+			"parameters": [{"vhost": "/", "component": "shovel", "name": "local",
+				"value": {"src-uri": "amqp://localhost", "src-queue": "in", "dest-uri": "amqp://localhost", "dest-queue": "out"}}]}`},
+	}
 	if wide() {
 		spec.Version = newest
 	}
 	nodes := s.start(spec, "a", "b")
 	a, b := nodes[0], nodes[1]
 	for _, node := range nodes {
-		node.Ctl("set_parameter", "shovel", "local",
-			`{"src-uri": "amqp://localhost", "src-queue": "in", "dest-uri": "amqp://localhost", "dest-queue": "out"}`)
 		s.eventually("the shovel has connected", func() bool {
 			return node.Eval("{length(rabbit_networking:local_connections()), length(rabbit_amqqueue:list())}") == "{2, 2}"
 		})
