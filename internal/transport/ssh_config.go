@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"os/user"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,9 +57,7 @@ func (c SSHConfig) value(host, keyword string) string {
 
 // Complete fills in what the target leaves open. The user defaults to the local one.
 func (c SSHConfig) Complete(target SSHTarget) (SSHTarget, error) {
-	if files := strings.Fields(c.value(target.Host, "UserKnownHostsFile")); len(files) > 0 {
-		target.KnownHostsFile = cmp.Or(target.KnownHostsFile, files[0])
-	}
+	target.KnownHostsFile = cmp.Or(target.KnownHostsFile, firstFile(c.value(target.Host, "UserKnownHostsFile")))
 	hops := []SSHEndpoint{target.SSHEndpoint}
 	if target.Bastion != nil {
 		hops = slices.Insert(hops, 0, *target.Bastion)
@@ -102,6 +101,17 @@ func (c SSHConfig) Complete(target SSHTarget) (SSHTarget, error) {
 	}
 	return target, nil
 }
+
+// firstFile takes a list of paths. The parser drops the quotes at both ends of a value, so only the next path shows where one ends.
+func firstFile(list string) string {
+	list = strings.TrimPrefix(list, `"`)
+	if end := pathEnd.FindStringIndex(list); end != nil {
+		return list[:end[0]]
+	}
+	return list
+}
+
+var pathEnd = regexp.MustCompile(`"|\s+[~/]`)
 
 func parseJumps(list string) (jumps []SSHEndpoint, err error) {
 	for text := range strings.SplitSeq(list, ",") {

@@ -82,3 +82,19 @@ func TestAProxyCommandThatFailsSaysWhy(t *testing.T) {
 		t.Errorf("a missing program gives %v", err)
 	}
 }
+
+func TestKnownHostsFileOfAnSSHConfig(t *testing.T) {
+	for value, want := range map[string]string{
+		"~/.ssh/one ~/.ssh/two": "~/.ssh/one", `"/a b/one"`: "/a b/one", `"/a b/one" "/two"`: "/a b/one", `"/a b/one" two`: "/a b/one", "none": "",
+	} {
+		path := filepath.Join(t.TempDir(), "config")
+		if err := os.WriteFile(path, []byte("UserKnownHostsFile "+value), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		config, readErr := transport.ReadSSHConfig(path)
+		target, err := config.Complete(transport.SSHTarget{SSHEndpoint: transport.SSHEndpoint{Host: "a"}})
+		if readErr != nil || err != nil || target.KnownHostsFile != want {
+			t.Errorf("%s gives %q (%v, %v), want %q", value, target.KnownHostsFile, readErr, err, want)
+		}
+	}
+}
