@@ -22,7 +22,7 @@ func TestPipelineExample(t *testing.T) {
 	login := jump.SSH()
 	for name, text := range map[string]string{
 		"ssh_config": fmt.Sprintf("Host jump\n  HostName %s\n  Port %d\n%s", login.Host, login.Port, example("ssh_config")),
-		"deploy_key": login.PrivateKey, "apply.bash": example("apply.bash"),
+		"deploy_key": login.PrivateKey, "apply.sh": example("apply.sh"),
 		"known_hosts": fmt.Sprintf("[%s]:%d %s\nmq1 %s\nmq2 %s\n", login.Host, login.Port, login.HostKey, s.declared[0].SSH().HostKey, s.declared[1].SSH().HostKey),
 	} {
 		if err := os.WriteFile(filepath.Join(s.Dir, name), []byte(text), 0o600); err != nil {
@@ -37,8 +37,8 @@ func TestPipelineExample(t *testing.T) {
 	if err := os.Symlink(lab.Terraform(t), filepath.Join(bin, "terraform")); err != nil {
 		t.Fatal(err)
 	}
-	apply := exec.CommandContext(t.Context(), "bash", "apply.bash")
-	apply.Dir, apply.Env = s.Dir, append(append(os.Environ(), s.Env...), "PATH="+bin+":"+os.Getenv("PATH"), "TF_LOG_PATH=", "TF_CLI_ARGS=-no-color")
+	apply := exec.CommandContext(t.Context(), "sh", "apply.sh")
+	apply.Dir, apply.Env = s.Dir, append(append(os.Environ(), s.Env...), "PATH="+bin+":"+os.Getenv("PATH"), "TF_CLI_ARGS=-no-color")
 	printed, err := apply.CombinedOutput()
 	t.Logf("the apply printed:\n%s", printed)
 	joined := regexp.MustCompile(`(?m)^\[cluster of rabbit@mq1, \d+s\] step 3: join rabbit@mq2 through rabbit@mq1$`)
