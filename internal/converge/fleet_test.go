@@ -110,3 +110,17 @@ func TestAHoldSaysWhyItCannotLock(t *testing.T) {
 		}
 	})
 }
+
+func TestABlankMemberIsForgottenBeforeItBoots(t *testing.T) {
+	for _, others := range []string{"started a b", "down a b"} {
+		synctest.Test(t, func(t *testing.T) {
+			machines, nodes := sim.New(broker.Khepri), sim.Named("a", "b", "c")
+			machines.Happen("cluster a b c", "quorum orders a b c", "wiped c", others)
+			goal := plan.Goal{Mode: plan.Apply, Nodes: nodes, ClusterID: "id1", MinReplicas: 3, Scope: plan.ScopeOf(nodes)}
+			outcome := apply(t.Context(), machines, goal, quiet)
+			if lost := machines.Unpermitted(nil, false); len(outcome.Refusals) > 0 || len(lost) > 0 || !slices.Equal(outcome.Cluster.Members, nodes) {
+				t.Errorf("after %q, got %+v, and lost %q", others, outcome.Refusals, lost)
+			}
+		})
+	}
+}

@@ -63,7 +63,7 @@ type scenario struct {
 }
 
 var (
-	curableTrouble = []string{"stopped", "down", "replaced", "reset", "forgotten", "gone"}
+	curableTrouble = []string{"stopped", "down", "replaced", "wiped", "reset", "forgotten", "gone"}
 	everyTrouble   = append(slices.Clone(curableTrouble), "frozen", "cut", "no-shell", "drained", "client", "locked", "busy", "unreadable", "rm", "broken")
 )
 

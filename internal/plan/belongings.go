@@ -44,7 +44,7 @@ func (c *cluster) belongings(name Name, lost, leavers Names) []belonging {
 			items = append(items, localBelonging(local))
 		}
 	}
-	survivors := c.members.Without(lost...).Without(c.replaced...)
+	survivors := c.members.Without(lost...).Without(c.replaced...).Without(c.emptied...)
 	for _, queue := range c.seen.queuesOf(c.side) {
 		hasCopy := func(holder Name) bool {
 			return survivors.Has(holder) && (!c.up.Has(holder) || !slices.Contains(c.seen.inventory(holder).EmptyReplicas, queue.ID))

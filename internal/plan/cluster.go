@@ -9,8 +9,12 @@ type cluster struct {
 	side
 	seen World
 	// view is the anchor's.
-	view           Node
-	up, replaced   Names
+	view         Node
+	up, replaced Names
+	// emptied are the members of a Khepri cluster that are down and have no data. They are
+	// forgotten before they are started: a first boot clears the metadata store, which the
+	// cluster's leader may by then have made the cluster's own.
+	emptied        Names
 	journal        Journal
 	journalProblem error
 	// queues caches replicated.
@@ -20,6 +24,9 @@ type cluster struct {
 func (w World) cluster(its side) *cluster {
 	c := &cluster{side: its, seen: w, view: w[its.anchor], up: w.seenBy(its.anchor, its.nodes)}
 	c.replaced = its.members.Without(its.nodes...).Where(func(name Name) bool { return w.Phase(name) == broker.Running || w.erased(name) })
+	if c.view.Store == broker.Khepri {
+		c.emptied = its.members.Where(w.isOffAndBlank)
+	}
 	c.journal, c.journalProblem = parseJournal(c.view.Journal)
 	return c
 }

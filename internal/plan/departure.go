@@ -17,7 +17,7 @@ func (p *planner) leaversToWake() Names {
 	if p.view.Store == broker.Mnesia {
 		groups = groups[1:]
 	}
-	return p.leavers.Where(p.members.Has).Without(p.working()...).Without(p.replaced...).Without(p.skipped...).Where(func(name Name) bool {
+	return p.leavers.Where(p.members.Has).Without(p.working()...).Without(p.replaced...).Without(p.emptied...).Without(p.skipped...).Where(func(name Name) bool {
 		needed := slices.ContainsFunc(groups, func(g group) bool {
 			givenUp := g.queue != nil && len(g.members.Without(p.goal.Consent.Where(p.leavers.Has)...)) == 0
 			return g.members.Has(name) && !g.online.IsMajorityOf(g.members) && !givenUp
@@ -73,7 +73,7 @@ func (p *planner) checkDepartures() {
 		case len(items) > 0:
 			p.refuse(p.soleHome(name, items))
 		// The apply for a dropped entry may come after Terraform has destroyed the machine, and its plan has checked this.
-		case len(plugins) > 0 && (p.mode == Preview || p.goal.Evacuating.Has(name)) && !p.waking.Has(name):
+		case len(plugins) > 0 && (p.mode == Preview || p.goal.Evacuating.Has(name)) && !p.waking.Has(name) && !p.emptied.Has(name):
 			p.refuse(Found(CannotCheck, name, "%s", p.describeUnread(name, plugins)))
 		}
 	}

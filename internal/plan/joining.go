@@ -28,7 +28,7 @@ func (p *planner) checkOutsiders() {
 			"them discover again, or apply once with formation = \"manual\"."))
 		p.skipped = p.skipped.With(its.nodes...)
 	}
-	for _, name := range p.outsiders {
+	for _, name := range p.outsiders.Without(p.emptied...) {
 		p.checkCompatible(name)
 		p.warnOfOldData(name)
 	}

@@ -22,7 +22,9 @@ func (p *planner) changesMembership() bool {
 // checkMembership holds the guards of joins and removals.
 func (p *planner) checkMembership() {
 	p.checkWipes()
-	p.outsiders = p.goal.Nodes.Where(func(name Name) bool { return p.isOutside(name) && !p.inMaintenance(name) })
+	p.outsiders = p.goal.Nodes.Where(func(name Name) bool {
+		return (p.isOutside(name) || p.emptied.Has(name) && !p.skipped.Has(name)) && !p.inMaintenance(name)
+	})
 	for _, name := range p.outsiders {
 		switch {
 		case p.mode == Action:
@@ -75,7 +77,7 @@ func (p *planner) planMembership() {
 
 // isGone reports whether a node's replicas will never run again.
 func (p *planner) isGone(name Name) bool {
-	return !p.members.Has(name) || !p.skipped.Has(name) && (p.replaced.Has(name) && p.outsiders.Has(name) || p.lostLeavers().Has(name))
+	return !p.members.Has(name) || !p.skipped.Has(name) && (p.replaced.With(p.emptied...).Has(name) && p.outsiders.Has(name) || p.lostLeavers().Has(name))
 }
 
 // lostLeavers are those that leave without handing anything over.

@@ -58,7 +58,7 @@ func (p *planner) planStoreRecovery(givenUp Names) {
 		node := p.world[name]
 		leaves := p.goal.Leaving.Has(name) || !p.goal.Nodes.Has(name) && p.goal.Unlisted != KeepUnlisted
 		switch its, running := sideOf(p.sides, name); {
-		case p.world.erased(name), node.Phase == broker.Down && !node.HasData && p.goal.Consent.Has(name):
+		case p.world.erased(name), node.Phase == broker.Down && !node.HasData && p.goal.Consent.Has(name), c.emptied.Has(name):
 		case running && !its.members.Has(survivor):
 			if len(its.members) == 1 {
 				blank = append(blank, name)

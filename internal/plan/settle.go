@@ -45,7 +45,7 @@ func (p *planner) planStarts() {
 			if verb := p.repairOf(name); verb.Erases() {
 				p.hold(verb, name)
 			}
-		case p.isOutside(name), p.needsWipe(name):
+		case p.isOutside(name), p.needsWipe(name), p.emptied.Has(name):
 		case p.lacksCookie(name):
 			p.checkCookie(name)
 			needCookie = append(needCookie, p.schedule(p.repairOf(name), name)...)
@@ -60,7 +60,7 @@ func (p *planner) planStarts() {
 	}
 	// A member that waits for a majority must not keep a leaver from supplying it.
 	if !p.hasQuorum() {
-		off = off.With(p.leavers.Where(p.members.Has).Without(p.replaced...).Where(p.world.startable)...)
+		off = off.With(p.leavers.Where(p.members.Has).Without(p.replaced...).Without(p.emptied...).Where(p.world.startable)...)
 	}
 	p.start(off)
 	for _, name := range coming {

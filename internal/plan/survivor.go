@@ -136,6 +136,12 @@ func (p *planner) planWithoutCluster() {
 	candidates := known.Without(p.goal.Maintenance...)
 	if p.goal.ClusterID != "" {
 		candidates = candidates.Without(candidates.Where(p.world.erased)...)
+		// A blank node waits for those that may have the cluster, which has to forget it first.
+		if slices.ContainsFunc(known.With(p.goal.Peers...), func(name Name) bool {
+			return p.world.Phase(name) != broker.Running && (p.world[name].HasData || p.world.Phase(name) == broker.Unreachable)
+		}) {
+			candidates = candidates.Without(candidates.Where(p.world.isOffAndBlank)...)
+		}
 	}
 	p.start(candidates.Where(p.world.startable))
 	for _, name := range candidates.Where(p.goal.Nodes.Has) {

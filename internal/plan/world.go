@@ -53,6 +53,10 @@ func (w World) startable(name Name) bool {
 // erased reports whether the node's own VM says that it has no data.
 func (w World) erased(name Name) bool { return w.Phase(name) == broker.Stopped && !w[name].HasData }
 
+func (w World) isOffAndBlank(name Name) bool {
+	return w.Phase(name) == broker.Down && !w[name].HasData && w.startable(name)
+}
+
 // awaited returns the members that a booting node has not found.
 func (w World) awaited(name Name) Names {
 	return w[name].Members.Without(name).Where(func(peer Name) bool {

@@ -130,6 +130,10 @@ func (s *Sim) befall(event string, of name, args Args) {
 		db := m.db
 		s.dropData(of)
 		s.strike(db, of)
+	case "wiped":
+		// The cluster still lists it.
+		s.dropData(of)
+		m.stop()
 	case "forgotten":
 		s.strike(m.db, of)
 		m.stop()

@@ -20,9 +20,20 @@ func (n *node) change(ctx context.Context, method string, where place, work func
 func (n *node) StartService(ctx context.Context) error {
 	return n.change(ctx, "StartService", onMachine, func(m *machine) {
 		if !m.vm {
+			n.checkBlankBoot(m)
 			n.start(n.name)
 		}
 	})
+}
+
+// checkBlankBoot notes what a first boot under a member's name can do on Khepri.
+func (n *node) checkBlankBoot(m *machine) {
+	for peer, other := range n.machines {
+		if n.store == broker.Khepri && m.db == nil && other.db != nil && other.db.members.Has(n.name) && other.db.members.Has(peer) && other.app {
+			n.lose(Loss{What: "the cluster's metadata, to the first boot of " + string(n.name)})
+			return
+		}
+	}
 }
 
 func (n *node) StartApp(ctx context.Context) error {
