@@ -54,6 +54,8 @@ func TestDrift(t *testing.T) {
 }
 
 func drift(t *testing.T, spec lab.Spec) {
+	// Every 30 s, the stream coordinator would drop a former member by itself, and save the provider a step.
+	spec.Env = map[string]string{"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "-rabbit stream_tick_interval 600000"}
 	s, nodes := formed(t, spec, "a", "b", "c")
 	a, b, c := nodes[0], nodes[1], nodes[2]
 	traffic := s.traffic(a, b)
