@@ -77,7 +77,9 @@ func (s *session) repin(nodes nodeSet, before pins, status *plan.Status) pins {
 		if node, ok := reached[name].(realNode); ok {
 			pinned.Places = node.Places()
 		}
-		after[name] = pinned
+		if pinned != (pin{InstanceID: pinned.InstanceID, Address: pinned.Address}) {
+			after[name] = pinned
+		}
 	}
 	return after
 }
