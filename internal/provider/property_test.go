@@ -1,6 +1,8 @@
 package provider
 
 import (
+	"io"
+	"log"
 	"maps"
 	"os"
 	"slices"
@@ -14,6 +16,7 @@ import (
 
 func TestMain(m *testing.M) {
 	sim.Seed(100)
+	log.SetOutput(io.Discard)
 	os.Exit(m.Run())
 }
 
