@@ -14,7 +14,12 @@ type inventories map[broker.NodeName]*broker.Inventory
 
 // length is how many of a queue's messages the cluster with that ID lacks, which only its one leader can tell.
 func (held inventories) length(queue broker.QueueID, clusterID string) (leader broker.NodeName, messages int, known bool) {
-	leaders := broker.NamesOf(held).Where(func(name broker.NodeName) bool { return held[name].Replicas[queue].State == broker.Leader })
+	var leaders broker.Names
+	for name, inventory := range held {
+		if inventory.Replicas[queue].State == broker.Leader {
+			leaders = append(leaders, name)
+		}
+	}
 	if len(leaders) != 1 {
 		return "", 0, false
 	}

@@ -107,7 +107,7 @@ func (a *clusterAction) Invoke(ctx context.Context, req action.InvokeRequest, re
 	work := beginWork(subjectOf(a.name, nodes.names()))
 	outcome := a.fleet(nodes, nil).Converge(ctx, goal, func(event converge.Event) {
 		if work.follow(event); event.Stage != converge.Ends {
-			resp.SendProgress(action.InvokeProgressEvent{Message: work.note(event)})
+			resp.SendProgress(action.InvokeProgressEvent{Message: work.describe(event)})
 		}
 	})
 	a.report(outcome, inNodes(nodes), &resp.Diagnostics)

@@ -68,8 +68,8 @@ func (s *session) repin(nodes nodeSet, before pins, status *plan.Status) pins {
 	for name, n := range nodes {
 		old, pinned := before.of(name, n), pin{}
 		if ssh, ok := s.runner(n, old).(*transport.SSH); ok && s.ssh.HostKeyChecking == string(transport.AcceptNew) {
-			pinned = old.withKeys(ssh.SeenHostKeys())
-			if ssh.SeenHostKeys().Host != "" && status != nil {
+			seen := ssh.SeenHostKeys()
+			if pinned = old.withKeys(seen); seen.Host != "" && status != nil {
 				pinned.Claim = status.Claims[name]
 			}
 		}

@@ -27,24 +27,23 @@ func (w *work) elapsed() time.Duration { return time.Since(w.began).Round(time.S
 // follow is the work's converge.Progress. tflog would add a dozen fields to each line,
 // and Terraform takes the level of a plain one from its start.
 func (w *work) follow(event converge.Event) {
-	if line := w.note(event); line != "" {
+	if line := w.describe(event); event.Stage == converge.Ends {
+		w.done = append(w.done, fmt.Sprintf("%6s  %s", w.elapsed(), line))
+	} else {
 		_, _ = fmt.Fprintf(log.Writer(), "[INFO] progress: [%s, %s] %s\n", w.subject, w.elapsed(), line)
 	}
 }
 
-// note returns the event's line, if it has one.
-func (w *work) note(event converge.Event) string {
+// describe puts an event on one line.
+func (w *work) describe(event converge.Event) string {
 	text, number := strings.Join(strings.Fields(event.Text), " "), len(w.done)+1
 	switch {
-	case event.Stage == converge.Ends:
-		w.done = append(w.done, fmt.Sprintf("%6s  %s", w.elapsed(), text))
-		return ""
-	case event.Stage == converge.Begins && event.Later > 0:
+	case event.Stage != converge.Begins:
+		return text
+	case event.Later > 0:
 		return fmt.Sprintf("step %d (%d more planned): %s", number, event.Later, text)
-	case event.Stage == converge.Begins:
-		return fmt.Sprintf("step %d: %s", number, text)
 	}
-	return text
+	return fmt.Sprintf("step %d: %s", number, text)
 }
 
 // record lists what was done. A warning is all that Terraform prints for a provider whose apply succeeds.

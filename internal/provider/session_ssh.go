@@ -57,7 +57,8 @@ func (s *session) bastion() *transport.SSHEndpoint {
 	return &bastion
 }
 
-func (s *session) sshTarget(n node, pinned pin) (transport.SSHTarget, error) {
+// givenTarget is what Terraform's configuration and the pin say, before the file is asked.
+func (s *session) givenTarget(n node, pinned pin) transport.SSHTarget {
 	target := transport.SSHTarget{
 		SSHEndpoint: s.ssh.endpoint(), Bastion: s.bastion(), KnownHostsFile: s.ssh.KnownHostsFile,
 		HostKeyChecking: transport.HostKeyChecking(s.ssh.HostKeyChecking), SudoPassword: s.ssh.SudoPassword, ProxyCommand: s.ssh.ProxyCommand,
@@ -72,9 +73,13 @@ func (s *session) sshTarget(n node, pinned pin) (transport.SSHTarget, error) {
 	if target.HostKey == "" {
 		target.Machine = cmp.Or(pinned.Claim, n.InstanceID.ValueString())
 	}
-	target, err := s.sshFile.Complete(target)
+	return target
+}
+
+func (s *session) sshTarget(n node, pinned pin) (transport.SSHTarget, error) {
+	target, err := s.sshFile.Complete(s.givenTarget(n, pinned))
 	target.Sudo = target.User != "root" && target.User != n.install().User()
-	if target.Bastion != nil && target.Bastion.Host == pinned.Bastion {
+	if target.HostKeyChecking == transport.AcceptNew && target.Bastion != nil && target.Bastion.Host == pinned.Bastion {
 		target.Bastion.HostKey = cmp.Or(target.Bastion.HostKey, pinned.BastionKey)
 	}
 	return target, err
@@ -85,7 +90,6 @@ func (s *session) login(n node, pinned pin) []string {
 	if n.SSH == nil {
 		return nil
 	}
-	// A target that is wrong has no runner to tell apart.
-	target, _ := s.sshTarget(n, pinned)
+	target := s.givenTarget(n, pinned)
 	return []string{target.HostKey, target.Machine, pinned.BastionKey}
 }

@@ -142,9 +142,12 @@ func (c SSHConfig) complete(e SSHEndpoint) (SSHEndpoint, error) {
 	}
 	// As in OpenSSH, a key that is missing or locked is left to the agent.
 	for _, file := range c.values(alias, "IdentityFile") {
+		if e.PrivateKey != "" {
+			break
+		}
 		key, _ := os.ReadFile(inHome(e.tokens().Replace(strings.TrimSpace(file))))
 		_, err := ssh.ParseRawPrivateKey(key)
-		if usable := err == nil || e.Passphrase != "" && errors.As(err, new(*ssh.PassphraseMissingError)); usable && e.PrivateKey == "" {
+		if err == nil || e.Passphrase != "" && errors.As(err, new(*ssh.PassphraseMissingError)) {
 			e.PrivateKey = string(key)
 		}
 	}
