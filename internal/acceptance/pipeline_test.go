@@ -3,7 +3,6 @@ package acceptance
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -25,9 +24,7 @@ func TestPipelineExample(t *testing.T) {
 		"deploy_key": login.PrivateKey, "apply.sh": example("apply.sh"),
 		"known_hosts": fmt.Sprintf("[%s]:%d %s\nmq1 %s\nmq2 %s\n", login.Host, login.Port, login.HostKey, s.declared[0].SSH().HostKey, s.declared[1].SSH().HostKey),
 	} {
-		if err := os.WriteFile(filepath.Join(s.Dir, name), []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		s.writeFile(name, text)
 	}
 
 	s.scene("a saved plan is applied through ProxyJump, and shows its progress")
@@ -37,13 +34,12 @@ func TestPipelineExample(t *testing.T) {
 	if err := os.Symlink(lab.Terraform(t), filepath.Join(bin, "terraform")); err != nil {
 		t.Fatal(err)
 	}
-	apply := exec.CommandContext(t.Context(), "sh", "apply.sh")
-	apply.Dir, apply.Env = s.Dir, append(append(os.Environ(), s.Env...), "PATH="+bin+":"+os.Getenv("PATH"), "TF_CLI_ARGS=-no-color")
-	printed, err := apply.CombinedOutput()
-	t.Logf("the apply printed:\n%s", printed)
+	s.Env = append(s.Env, "PATH="+bin+":"+os.Getenv("PATH"), "TF_CLI_ARGS_apply=-no-color")
+	printed := s.expect(s.Exec("sh", "apply.sh"), 0, "What this apply did")
+	s.omits(printed, "tf_req_id")
 	joined := regexp.MustCompile(`(?m)^\[cluster of rabbit@mq1, \d+s\] step 3: join rabbit@mq2 through rabbit@mq1$`)
-	if err != nil || !joined.Match(printed) || !strings.Contains(string(printed), "What this apply did") || strings.Contains(string(printed), "tf_req_id") {
-		t.Fatalf("the apply ended with %v, or lacks its progress or its record", err)
+	if !joined.MatchString(printed.Raw) {
+		t.Fatalf("the apply lacks its progress:\n%s", printed.Raw)
 	}
 	s.settled()
 

@@ -1,6 +1,7 @@
 package transport_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,8 +12,8 @@ import (
 	"terraform-provider-rabbitmq/internal/transport"
 )
 
-// route is the way to a host, as the file and the given settings describe it.
-func route(t *testing.T, text string, given transport.SSHTarget) string {
+// completed is the given target after a file with that text, which its error calls config.
+func completed(t *testing.T, text string, given transport.SSHTarget) (transport.SSHTarget, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "config")
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
@@ -23,7 +24,17 @@ func route(t *testing.T, text string, given transport.SSHTarget) string {
 		given, err = config.Complete(given)
 	}
 	if err != nil {
-		return strings.ReplaceAll(err.Error(), path, "config")
+		err = errors.New(strings.ReplaceAll(err.Error(), path, "config"))
+	}
+	return given, err
+}
+
+// route is the way to a host, as the file and the given settings describe it.
+func route(t *testing.T, text string, given transport.SSHTarget) string {
+	t.Helper()
+	given, err := completed(t, text, given)
+	if err != nil {
+		return err.Error()
 	}
 	return fmt.Sprintf("%q %v %v %v", given.ProxyCommand, given.Jumps, given.Bastion, given.SSHEndpoint)
 }
@@ -87,14 +98,9 @@ func TestKnownHostsFileOfAnSSHConfig(t *testing.T) {
 	for value, want := range map[string]string{
 		"~/.ssh/one ~/.ssh/two": "~/.ssh/one", `"/a b/one"`: "/a b/one", `"/a b/one" "/two"`: "/a b/one", `"/a b/one" two`: "/a b/one", "none": "",
 	} {
-		path := filepath.Join(t.TempDir(), "config")
-		if err := os.WriteFile(path, []byte("UserKnownHostsFile "+value), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		config, readErr := transport.ReadSSHConfig(path)
-		target, err := config.Complete(transport.SSHTarget{SSHEndpoint: transport.SSHEndpoint{Host: "a"}})
-		if readErr != nil || err != nil || target.KnownHostsFile != want {
-			t.Errorf("%s gives %q (%v, %v), want %q", value, target.KnownHostsFile, readErr, err, want)
+		target, err := completed(t, "UserKnownHostsFile "+value, transport.SSHTarget{SSHEndpoint: transport.SSHEndpoint{Host: "a"}})
+		if err != nil || target.KnownHostsFile != want {
+			t.Errorf("%s gives %q (%v), want %q", value, target.KnownHostsFile, err, want)
 		}
 	}
 }
