@@ -3,6 +3,7 @@ package acceptance
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -122,4 +123,30 @@ quorum_queue.continuous_membership_reconciliation.trigger_interval = 1000`}, "a1
 		z.Apply()
 		z.eventually("every replica is back", func() bool { return asJSON(z.exposed()) == `{"a":0,"b":0,"c":0}` })
 	}
+}
+
+// The stream coordinator loses track of a replica that is still starting when the next
+// election ends. Moving the writer holds one, and removing its replica holds another.
+func TestStreamElectionsWaitForSlowReplicas(t *testing.T) {
+	needs(t, "WIDE")
+	s := newStory(t)
+	nodes := s.start(lab.Spec{}, "a", "b", "c", "d")
+	s.declare(nodes)
+	s.Apply()
+	nodes[3].Declare("events", lab.Stream, nil)
+	nodes[3].Publish("events", 10)
+	for _, node := range nodes {
+		node.Eval(`logger:add_primary_filter(slow_start, {fun(#{msg := Message}, _) ->
+			string:find(io_lib:format("~0p", [Message]), "osiris replica starting") =:= nomatch orelse timer:sleep(1000),
+			ignore
+		end, []})`)
+	}
+	s.declare(nodes[:3])
+	s.converge("forget rabbit@d")
+	s.expectReplicas(3, "events")
+	started := 0
+	for _, node := range nodes {
+		started += len(regexp.MustCompile(`replica started on \S+ in 2 `).FindAllString(s.Docker("logs", node.Container), -1))
+	}
+	equal(t, "the replicas that started under the moved writer", started, 3)
 }

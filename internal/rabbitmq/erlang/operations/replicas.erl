@@ -38,10 +38,12 @@ Change = fun(#{<<"queue">> := ID, <<"node">> := NodeName, <<"add">> := Add, <<"h
                     false -> Again(Left - 1)
                 end
             end,
+            AwaitReplicas(Record),
             Insist(20);
         %% The command refuses a node that is down on 3.10, or no longer a member.
         stream ->
             Heir =/= <<>> andalso Within(10000, fun() -> MoveWriter(Record, [Atom(Heir)], 1) end),
+            AwaitReplicas(Record),
             case rabbit_stream_coordinator:delete_replica(maps:get(name, amqqueue:get_type_state(Record)), Node) of
                 {ok, Reply, _} -> Reply;
                 Error -> Error
