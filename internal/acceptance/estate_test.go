@@ -26,8 +26,8 @@ type estate struct {
 type blueprint struct {
 	nodes []*lab.Node
 	// images numbers the image of each machine. Another image replaces it.
-	images  map[*lab.Node]int
-	drained []*lab.Node
+	images           map[*lab.Node]int
+	drained, retired []*lab.Node
 	// attributes are the cluster's, and provider is a provider block.
 	attributes []string
 	provider   string
@@ -42,6 +42,8 @@ func (b blueprint) withNewImage(node *lab.Node) blueprint {
 }
 
 func (b blueprint) withDrained(nodes ...*lab.Node) blueprint { b.drained = nodes; return b }
+
+func (b blueprint) withRetired(nodes ...*lab.Node) blueprint { b.retired = nodes; return b }
 
 func (b blueprint) withNodes(nodes ...*lab.Node) blueprint { b.nodes = nodes; return b }
 
@@ -101,6 +103,9 @@ func (e *estate) draft(b blueprint) {
 		}
 		if slices.Contains(b.drained, node) {
 			extra = append(extra, "maintenance = true")
+		}
+		if slices.Contains(b.retired, node) {
+			extra = append(extra, "retire = true")
 		}
 		nodes += fmt.Sprintf("    %s = %s\n", key, strings.Replace(node.HCL(extra...), strconv.Quote(address), machine+".output.address", 1))
 	}

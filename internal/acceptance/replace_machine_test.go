@@ -11,6 +11,7 @@ import (
 
 const (
 	stillServes   = "Machine still serves clients"
+	stillMember   = "Machine still belongs to a member"
 	queuesLost    = "Queues would be lost with the node"
 	majorityLost  = "Change touches a majority"
 	notChecked    = "Machines could not be checked"
@@ -30,7 +31,7 @@ func errorsOf(output lab.Output) lab.Output {
 func (e *estate) refusedForAnyReason(b blueprint, node *lab.Node) {
 	e.Helper()
 	refusal := e.expect(errorsOf(e.refusal(b)), 1, node.Name)
-	if !slices.ContainsFunc([]string{stillServes, queuesLost, majorityLost, notChecked}, func(title string) bool { return strings.Contains(refusal.Text, title) }) {
+	if !slices.ContainsFunc([]string{stillServes, stillMember, queuesLost, majorityLost, notChecked}, func(title string) bool { return strings.Contains(refusal.Text, title) }) {
 		e.Fatalf("the refusal is not about the machines:\n%s", refusal.Raw)
 	}
 }
@@ -89,6 +90,13 @@ func TestMachinesThatCannotBeSpared(t *testing.T) {
 	run("a node that the same apply drains", func(e *estate) {
 		e.refusal(e.applied.withNewImage(e.b).withDrained(e.b), stillServes, e.b.Name)
 	})
+	// Its successor could boot under its name, which on Khepri deletes the cluster's vhosts.
+	run("a member that is drained or given up", func(e *estate) {
+		e.refusal(e.applied.withNewImage(e.b).with(consent(e.b)), stillMember, e.b.Name)
+		e.adopt(e.applied.withDrained(e.b))
+		e.refusal(e.applied.withNewImage(e.b).withDrained(), stillMember, e.b.Name, "retire = true")
+		e.adopt(e.applied.withDrained())
+	})
 	run("unknown keys", func(e *estate) {
 		next := e.applied.withNewImage(e.c)
 		next.unknownKeys = true
@@ -110,13 +118,6 @@ func TestMachinesThatCannotBeSpared(t *testing.T) {
 		e.draft(e.applied)
 		e.quiet("Another change is running")
 		e.refusedForAnyReason(e.applied.withNewImage(e.c), e.c)
-	})
-	run("another run could revive a drained node", func(e *estate) {
-		e.adopt(e.applied.withDrained(e.b))
-		release := e.occupy("terraform_cluster_lock", "token")
-		e.refusal(e.applied.withNewImage(e.b), notChecked, "lock")
-		release()
-		e.adopt(e.applied.withDrained())
 	})
 	run("the home of a queue is dropped", func(e *estate) {
 		e.refusal(e.applied.withNodes(e.a, e.b), queuesLost, e.c.Name, `"local"`)
@@ -148,7 +149,8 @@ func TestMachinesThatCannotBeSpared(t *testing.T) {
 
 func TestNewImageOneMachineAtATime(t *testing.T) {
 	needs(t, "WIDE")
-	share := episodes(t, lab.Spec{Version: khepri})
+	// On Khepri, a node has to leave before its machine goes.
+	share := episodes(t, lab.Spec{Version: mnesia})
 	run := func(name string, test func(*estate)) {
 		share(name, func(e *estate) {
 			traffic, id := e.traffic(e.a, e.b, e.c), e.cluster().ID
@@ -179,9 +181,13 @@ func TestNewImageOneMachineAtATime(t *testing.T) {
 		e.expect(plan, 2, "rejoin "+e.c.Name)
 	})
 
-	if !wide() {
-		return
-	}
+	run("another run could revive a drained node", func(e *estate) {
+		e.adopt(e.applied.withDrained(e.b))
+		release := e.occupy("terraform_cluster_lock", "token")
+		e.refusal(e.applied.withNewImage(e.b), notChecked, "lock")
+		release()
+		e.adopt(e.applied.withDrained())
+	})
 
 	run("the apply is killed after the rejoin", func(e *estate) {
 		e.adopt(e.applied.withDrained(e.a))
@@ -218,6 +224,37 @@ func TestNewImageOneMachineAtATime(t *testing.T) {
 		e.expect(apply.Wait(), 0)
 		equal(e, "whether the machine exists", e.exists(e.c), false)
 	})
+}
+
+func TestNewImageWithTheCookieAfterRetirement(t *testing.T) {
+	needs(t, "WIDE")
+	e := newEstate(t, lab.Spec{Version: khepri, Cookie: "IN-THE-IMAGE"})
+	traffic := e.traffic(e.a, e.b, e.c)
+	replace := func(node *lab.Node) {
+		e.applied = e.applied.withNewImage(node).withRetired()
+		e.draft(e.applied)
+		e.expect(e.Plan(), 2, "join "+node.Name)
+		apply := e.Workspace.Start("apply", lab.PlanFile)
+		e.deliver(apply, node, func() {})
+		e.expect(apply.Wait(), 0)
+		e.settled()
+		e.expectReplicas(3, "orders", "events")
+	}
+
+	e.scene("a node that serves")
+	e.c.Declare("local", lab.Classic, nil)
+	e.c.Publish("local", 50)
+	e.adopt(e.applied.withRetired(e.c))
+	replace(e.c)
+	equal(t, "the classic queue's messages", e.a.Count("local"), 50)
+
+	e.scene("a dead one")
+	e.c.PowerOff()
+	e.refusal(e.applied.withNewImage(e.c), stillMember)
+	e.adopt(e.applied.withRetired(e.c))
+	e.applied = e.applied.with(consent(e.c))
+	replace(e.c)
+	traffic.Verify(e.b)
 }
 
 // lineWith returns the operation that has a headline, or nothing.

@@ -19,6 +19,7 @@ const (
 	NotChecked        Title = "Node was not checked"
 	CannotCheck       Title = "Machines could not be checked"
 	StillServes       Title = "Machine still serves clients"
+	StillMember       Title = "Machine still belongs to a member"
 	StopDeletes       Title = "Stopping would delete the machine"
 	GivesUpData       Title = "Consent gives up data"
 	KhepriLosesData   Title = "Move to Khepri would lose data"

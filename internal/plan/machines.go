@@ -25,6 +25,8 @@ type Machine struct {
 	HasID bool
 	// KeepsVolume means that the new machine gets the old one's data.
 	KeepsVolume bool
+	// Held means that a membership takes the node out before the machine goes.
+	Held bool
 	// Moved means that the new machine has another address.
 	Moved bool
 	// RanAtRefresh tells the plan that Terraform makes again during an apply, once
@@ -157,6 +159,8 @@ func (c *machineCheck) check(sides []side) {
 			items = append(items, "the cluster's definitions, since every member goes")
 		}
 		switch {
+		case c.goal.Consent.Has(name) && c.successorEndangersStore(name):
+			c.Refusals = append(c.Refusals, stillMember(name))
 		case c.goal.Consent.Has(name):
 			c.Warnings = append(c.Warnings, c.givenUpWith(name, items, machine.Fate == Dropped)...)
 		case len(items) > 0:
@@ -184,6 +188,31 @@ func (c *machineCheck) servesOnNewMachine(name Name) bool {
 	return node.HasOtherDataThan(machine.DataSince)
 }
 
+// successorEndangersStore reports whether a blank machine may boot under a member's name. With
+// the cluster's cookie, which no plan can rule out, that can delete every vhost: see cluster.emptied.
+func (c *machineCheck) successorEndangersStore(name Name) bool {
+	machine := c.goal.Machines[name]
+	toCome := machine.Fate == ToBeReplaced || machine.Fate == Replaced && c.up.Has(name)
+	return c.view.Store == broker.Khepri && toCome && !machine.Held && c.members.Has(name) && len(c.members.Without(c.goal.Consent...)) > 0
+}
+
+func stillMember(name Name) Finding {
+	return Found(StillMember, name, "The plan replaces the machine of %s while the cluster lists that node. On Khepri, a blank node that "+
+		"boots with a member's name and the cluster's cookie can delete the vhosts of all members. Set retire = true on the node, or take "+
+		"it out of nodes if its machine is gone, and apply that first. Or give it a rabbitmq_node_membership with its instance_id, which "+
+		"hands the machine over in one apply.", name)
+}
+
+func (c *machineCheck) stillServes(name Name) Finding {
+	settings, consent := "retire = true", ""
+	if !c.successorEndangersStore(name) {
+		settings, consent = "retire = true or maintenance = true", fmt.Sprintf(" Or accept that risk with consent (%s).", consentSettings)
+	}
+	return Found(StillServes, name, "The plan replaces the machine of %s, which clients can still use. Terraform destroys it before it "+
+		"updates the cluster, and whatever they put on it until then would be lost. Set %s on the node, and apply that first. Or give it "+
+		"a rabbitmq_node_membership with its instance_id, which hands the machine over in one apply.%s", name, settings, consent)
+}
+
 // checkOutOfService requires that no client can add to a node that holds nothing now.
 func (c *machineCheck) checkOutOfService(name Name, machine Machine) {
 	// A rolling restart's drain ends with the restart.
@@ -206,13 +235,12 @@ func (c *machineCheck) checkOutOfService(name Name, machine Machine) {
 		c.unread = append(c.unread, c.describeUnread(name, plugins))
 	case ownData:
 		c.unread = append(c.unread, fmt.Sprintf("%s is no member and does not run, so its data cannot be read. Start it.", name))
-	case machine.Fate == Dropped || !stands || !c.hasDataOn(name):
-	case c.up.Has(name) && !drained || c.seen.In(broker.Starting, broker.Booting, broker.Paused)(name):
-		c.Refusals = append(c.Refusals, Found(StillServes, name, "The plan replaces the machine of %s, which clients can still use. "+
-			"Terraform destroys it before it updates the cluster, and whatever they put on it until then would be lost. Set "+
-			"retire = true or maintenance = true on the node, and apply that first. Or give it a rabbitmq_node_membership with its "+
-			"instance_id, which hands the machine over in one apply. Or accept that risk with consent (%s).", name, consentSettings))
-	case busy:
+	case machine.Fate == Dropped || !stands:
+	case c.hasDataOn(name) && (c.up.Has(name) && !drained || c.seen.In(broker.Starting, broker.Booting, broker.Paused)(name)):
+		c.Refusals = append(c.Refusals, c.stillServes(name))
+	case c.successorEndangersStore(name):
+		c.Refusals = append(c.Refusals, stillMember(name))
+	case busy && c.hasDataOn(name):
 		c.unread = append(c.unread, fmt.Sprintf("%s That run may put %s back in service.", otherRun.Detail, name))
 	}
 }

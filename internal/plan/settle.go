@@ -164,7 +164,7 @@ func (p *planner) checkQuorum() {
 		return
 	}
 	p.refuseAll(Found(NoMajority, "", "%d of %s run (%s), and a change needs %d. Bring back some of %s. If they are gone for good, "+
-		"take them out of nodes or replace their machines, and set recover_from to a survivor.",
+		"take them out of nodes, and set recover_from to a survivor.",
 		len(p.up), Count(len(p.members), "member"), p.up, len(p.members)/2+1, p.members.Without(p.up...)))
 	p.hold(DoRejoin, p.goal.Nodes.Without(p.up...)...)
 }

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"terraform-provider-rabbitmq/internal/broker"
 )
 
 var consenting = object{"membership": object{"allow_data_loss": true}}
@@ -86,7 +84,7 @@ func TestBesideAMachineThatNoMembershipGuards(t *testing.T) {
 	for name, change := range map[string]object{
 		"a Delete": nil, "a handover": membership("e", "a b", newImage), "a retirement": membership("e", "a b", object{"retire": true}),
 	} {
-		storyOn(t, []broker.Store{broker.Khepri}, name, "a b c d", func(w *workspace) {
+		storyOn(t, onKhepri, name, "a b c d", func(w *workspace) {
 			e := newWorkspace(w, w.Sim, "rabbitmq_node_membership")
 			w.Happen("alone e")
 			e.applies(membership("e", "a b", nil))

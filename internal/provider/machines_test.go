@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/sim"
 )
 
@@ -18,9 +19,12 @@ var (
 const (
 	soleHome    = "Error: Queues would be lost with the node"
 	stillServes = "Error: Machine still serves clients"
+	stillMember = "Error: Machine still belongs to a member"
 	noMajority  = "Error: Change touches a majority"
 	notChecked  = "Error: Machines could not be checked"
 )
+
+var onMnesia, onKhepri = []broker.Store{broker.Mnesia}, []broker.Store{broker.Khepri}
 
 var noWaiverAdvised = []string{"!allow_majority_change", "!allow_data_loss", "!recover_from"}
 
@@ -54,7 +58,7 @@ func TestReplacingAMachine(t *testing.T) {
 	})
 	for name, change := range map[string]object{"turns unknown": newImage, "changes": {"instance_id": "2"}} {
 		story(t, "a serving node whose ID "+name, "a b c", func(w *workspace) {
-			w.refuses(cluster("a b c", object{"c": change}), stillServes, "maintenance = true")
+			w.refuses(cluster("a b c", object{"c": change}), stillServes, "retire = true")
 		})
 	}
 	story(t, "a serving node with no ID whose address or first ID is unknown", "a b c", func(w *workspace) {
@@ -93,7 +97,7 @@ func TestReplacingAMachine(t *testing.T) {
 		w.Happen("mqtt a b c", "down c")
 		w.refuses(replaceC, notChecked, "rabbitmq_mqtt")
 	})
-	story(t, "a drained node, from a saved plan", "a b c", func(w *workspace) {
+	storyOn(t, onMnesia, "a drained node, from a saved plan", "a b c", func(w *workspace) {
 		w.Happen("mqtt a b c")
 		w.applies(cluster("a b c", object{"c": drained}))
 		saved := w.passes(replaceC, "rejoin rabbit@c")
@@ -102,7 +106,7 @@ func TestReplacingAMachine(t *testing.T) {
 		w.expect(w.apply(saved), false, "!cannot be reached", "!could not", "!moved aside")
 		w.settles(cluster("a b c", object{"c": object{"instance_id": "2"}}))
 	})
-	story(t, "consent names what is lost, and that no copy is kept", "a b c", func(w *workspace) {
+	storyOn(t, onMnesia, "consent names what is lost, and that no copy is kept", "a b c", func(w *workspace) {
 		w.Happen("classic local c")
 		config := cluster("a b c", object{"c": object{"instance_id": "2"}}).with(consent("c"))
 		saved := w.passes(config, `"local"`, "give up data on rabbit@c")
@@ -171,7 +175,7 @@ func TestReplacingAMachine(t *testing.T) {
 	story(t, "the only node", "a", func(w *workspace) {
 		w.refuses(cluster("a", object{"a": newImage}).with(consent("a")), noMajority, "state rm")
 	})
-	story(t, "each in turn, while the next is drained and with a restart at the end", "a b c", func(w *workspace) {
+	storyOn(t, onMnesia, "each in turn, while the next is drained and with a restart at the end", "a b c", func(w *workspace) {
 		changes := object{"a": drained}
 		w.applies(cluster("a b c", changes))
 		for _, turn := range [][]string{{"a", "b"}, {"b", "c"}, {"c", "none"}} {
@@ -186,6 +190,38 @@ func TestReplacingAMachine(t *testing.T) {
 			changes[turn[0]] = object{"instance_id": "2"}
 		}
 		w.settles(cluster("a b c", changes).with(object{"restart_triggers": object{"n": "1"}}))
+	})
+}
+
+// A blank node that boots under a member's name can delete the cluster's vhosts.
+func TestAKhepriMemberLeavesBeforeItsMachineIsReplaced(t *testing.T) {
+	replaceC, retired := cluster("a b c", object{"c": newImage}), object{"retire": true}
+
+	for _, event := range []string{"drained c", "down c", "gone c", "replaced c"} {
+		storyOn(t, onKhepri, event, "a b c", func(w *workspace) {
+			w.Happen(event)
+			w.refuses(replaceC, stillMember)
+			w.refuses(replaceC.with(consent("c")), stillMember)
+			w.refuses(cluster("a b c", object{"c": retired.with(newImage)}), stillMember)
+
+			w.applies(cluster("a b c", object{"c": retired}))
+			permissions := object{}
+			if event == "down c" {
+				// It was forgotten without being started, and so has its old data directory.
+				w.refuses(replaceC, notChecked)
+				permissions = consent("c")
+			}
+			saved := w.passes(replaceC.with(permissions), "join rabbit@c")
+			w.Happen("destroyed c", "alone c")
+			w.expect(w.apply(saved), false)
+			w.settles(cluster("a b c", object{"c": object{"instance_id": "2"}}).with(permissions))
+		})
+	}
+	storyOn(t, onKhepri, "a serving node is not sent to maintenance", "a b c", func(w *workspace) {
+		w.refuses(replaceC, stillServes, "!maintenance", "!consent")
+	})
+	storyOn(t, onKhepri, "consent for every member", "a b c", func(w *workspace) {
+		w.passes(replaceC.with(consent("a", "b", "c")))
 	})
 }
 

@@ -75,7 +75,7 @@ func membership(host, peers string, changes object) object {
 }
 
 func TestMemberships(t *testing.T) {
-	story(t, "a replaced machine, where the membership is abandoned", "a b c", func(w *workspace) {
+	storyOn(t, onMnesia, "a replaced machine, where the membership is abandoned", "a b c", func(w *workspace) {
 		d := newWorkspace(w, w.Sim, "rabbitmq_node_membership")
 		abandoned := func(changes object) object {
 			return membership("d", "a b", changes).with(object{"on_destroy": "abandon"})

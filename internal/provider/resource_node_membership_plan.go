@@ -126,12 +126,14 @@ func (r *membershipResource) planNewMachine(ctx context.Context, goal plan.Goal,
 	if !r.reportPreview(outcome, true, locate, diags) || status == nil || !status.Members.Has(own) {
 		return
 	}
+	held := func() bool { return r.departures.held(ctx, status.ID, broker.Names{own}).Has(own) }
 	switch turn := status.Turn; {
 	case turn != nil && turn.Node == own && turn.Volume != "" && turn.Volume == everyone[own].VolumeID.ValueString():
 	case status.Running[own].Phase != broker.Running || status.Drained.Has(own):
-		goal.ClusterID, goal.Machines = status.ID, map[broker.NodeName]plan.Machine{own: {Fate: plan.ToBeReplaced, HasID: true}}
+		machine := plan.Machine{Fate: plan.ToBeReplaced, HasID: true, Held: held()}
+		goal.ClusterID, goal.Machines = status.ID, map[broker.NodeName]plan.Machine{own: machine}
 		r.reportPreview(fleet.CheckMachines(ctx, goal), true, locate, diags)
-	case !r.departures.held(ctx, status.ID, broker.Names{own}).Has(own):
+	case !held():
 		diags.AddAttributeError(locate(own), string(plan.StillServes), fmt.Sprintf("%s is a running member, and the plan makes a new "+
 			"machine for it before any membership guards the one that it runs on. Apply first with that machine as it is (untainted, and "+
 			"with its present image), so that this membership adopts it.", own))
