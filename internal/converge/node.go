@@ -21,6 +21,8 @@ type (
 type Node interface {
 	// Observe tries the hints when the node refuses the cookies on its machine.
 	Observe(ctx context.Context, hints ...broker.Cookie) broker.Observation
+	// Ping returns when the node's machine answers at all, whatever its VM does.
+	Ping(ctx context.Context) error
 	Inventory(ctx context.Context, scope broker.InventoryScope) (*broker.Inventory, error)
 	Listen(ctx context.Context, distribution string, callers int) (broker.Endpoint, error)
 	Probe(ctx context.Context, distribution string, streamPorts map[Name]int) (map[Name]broker.Path, error)

@@ -25,7 +25,9 @@ type look struct {
 
 const recentFor = 10 * time.Second
 
-func (r *Recent) observe(ctx context.Context, node Node) broker.Observation {
+// observe is less patient than a look that a change rests on. Silent is closed
+// once a member has had no answer from the node.
+func (r *Recent) observe(ctx context.Context, node Node, silent <-chan struct{}) broker.Observation {
 	if r == nil || r.retired.Load() {
 		return node.Observe(ctx)
 	}
@@ -34,7 +36,7 @@ func (r *Recent) observe(ctx context.Context, node Node) broker.Observation {
 	latest.asking <- struct{}{}
 	defer func() { <-latest.asking }()
 	if time.Since(latest.ended) > recentFor {
-		latest.seen = node.Observe(ctx)
+		latest.seen = observeUnlessFrozen(ctx, node, silent)
 		latest.ended = time.Now()
 	}
 	return latest.seen

@@ -3,6 +3,7 @@ package converge
 import (
 	"context"
 	"maps"
+	"sync"
 	"time"
 
 	"terraform-provider-rabbitmq/internal/broker"
@@ -10,7 +11,7 @@ import (
 )
 
 const (
-	// observeLimit keeps a plan under 10 s when a node is frozen.
+	// observeLimit keeps a plan under 10 s when a node's VM is frozen.
 	observeLimit = 7 * time.Second
 	// slowLimit holds until some member has answered. While DNS times out on a
 	// lost peer's name, a VM takes that long to accept a connection.
@@ -34,10 +35,20 @@ func (f Fleet) observeAll(ctx context.Context) map[Name]broker.Observation {
 	ctx, cancel := context.WithTimeout(ctx, slowLimit)
 	defer cancel()
 	deadline := time.Now().Add(observeLimit)
+	silent, reportSilent := map[Name]chan struct{}{}, map[Name]func(){}
+	for name := range f.Nodes {
+		silent[name] = make(chan struct{})
+		reportSilent[name] = sync.OnceFunc(func() { close(silent[name]) })
+	}
 	return each(broker.NamesOf(f.Nodes), func(name Name) broker.Observation {
-		seen := f.Recent.observe(ctx, f.Nodes[name])
+		seen := f.Recent.observe(ctx, f.Nodes[name], silent[name])
 		if seen.Phase == broker.Running && len(seen.Members) > 1 {
 			time.AfterFunc(time.Until(deadline), cancel)
+			for peer, report := range reportSilent {
+				if seen.Peers[peer] == broker.Silent {
+					report()
+				}
+			}
 		}
 		return seen
 	})

@@ -101,11 +101,13 @@ func (o hostOutput) cookieTexts() []string {
 	return slices.Concat(o.facts["cookie"], o.facts["staged"], o.facts["env_cookie"], o.facts["other_cookie"], o.facts["rewritten_cookie"])
 }
 
+var errNoMachine = errors.New("its machine cannot be reached")
+
 // runHost runs one verb of host.sh on the node's machine.
 func (n *Node) runHost(ctx context.Context, stdin, verb string, args ...string) (output hostOutput, err error) {
 	defer func() { err = n.secrets.redactError(err) }()
 	if n.runner == nil {
-		return hostOutput{}, errors.New("its machine cannot be reached")
+		return hostOutput{}, errNoMachine
 	}
 	container, contained := n.runner.(*transport.Container)
 	var argv []string
@@ -128,6 +130,15 @@ func (n *Node) runHost(ctx context.Context, stdin, verb string, args ...string) 
 		return hostOutput{}, err
 	}
 	return n.readResult(result)
+}
+
+// Ping returns when the node's machine answers at all, whatever its VM does.
+func (n *Node) Ping(ctx context.Context) error {
+	if n.runner == nil {
+		return errNoMachine
+	}
+	_, err := n.runner.Run(ctx, []string{"/bin/sh", "-c", ":"}, nil)
+	return err
 }
 
 // runBeside reaches the files of a stopped container. Only those on its

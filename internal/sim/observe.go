@@ -211,6 +211,10 @@ func (n *node) SizeOfCopies(ctx context.Context) (map[string]int64, error) {
 	return map[string]int64{aside(n.name): messageSize}, n.do(ctx, "SizeOfCopies", onMachine, func(*machine, bool) error { return nil })
 }
 
+func (n *node) Ping(ctx context.Context) error {
+	return n.do(ctx, "Ping", onMachine, func(*machine, bool) error { return nil })
+}
+
 func (n *node) BootLog(ctx context.Context) (log string) {
 	_ = n.do(ctx, "BootLog", onMachine, func(m *machine, _ bool) error {
 		if m.broken {
