@@ -144,11 +144,13 @@ func (s *story) expectNoHandOver(text string, leaver *lab.Node, heirs ...*lab.No
 	s.expectInService(leaver)
 }
 
+// crash takes the nodes in turn. Of two Mnesia nodes that boot together, one can fail
+// in RabbitMQ's own consistency check, and the other then waits for it.
 func crash(nodes ...*lab.Node) {
-	for _, step := range []func(*lab.Node){(*lab.Node).Kill, (*lab.Node).Boot, (*lab.Node).AwaitBoot} {
-		for _, node := range nodes {
-			step(node)
-		}
+	for _, node := range nodes {
+		node.Kill()
+		node.Boot()
+		node.AwaitBoot()
 	}
 }
 
@@ -172,10 +174,7 @@ func TestRetainedMessagesAreHandedOver(t *testing.T) {
 
 			s.scene("every heir gets them, keeps its own, and still has them after a crash")
 			s.expectHandOver(c, a, b)
-			// On 3.10, two nodes that boot together wait 100 s for MQTT's own Raft group.
-			if versions.heirs != "3.10.8" {
-				crash(a, b)
-			}
+			crash(a, b)
 			for _, heir := range []*lab.Node{a, b} {
 				if held := asJSON(s.inventoryOf(heir, broker.InventoryScope{}).Local); !strings.Contains(held, "521 retained MQTT messages") {
 					t.Fatalf("%s holds %s, want 521 messages", heir.Name, held)
