@@ -81,7 +81,7 @@ matrix:
 	RABBITMQ_CLUSTER_TEST_MATRIX=1 $(ACCEPTANCE) -run TestMatrix $(TESTARGS)
 
 chaos:
-	RABBITMQ_CLUSTER_TEST_CHAOS=1 $(ACCEPTANCE) -run TestChaos $(TESTARGS)
+	RABBITMQ_CLUSTER_TEST_CHAOS=1 $(ACCEPTANCE) -timeout 8h -run TestChaos $(TESTARGS)
 
 bench:
 	go test ./internal/plan -run '^$$' -bench . $(TESTARGS)

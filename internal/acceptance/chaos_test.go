@@ -10,8 +10,6 @@ import (
 	"testing"
 	"time"
 
-	amqp "github.com/rabbitmq/amqp091-go"
-
 	"terraform-provider-rabbitmq/internal/lab"
 )
 
@@ -20,170 +18,117 @@ func numberFromEnv(name string, byDefault uint64) uint64 {
 	return cmp.Or(number, byDefault)
 }
 
-// TestChaos makes random changes with a fault during each. The seed fixes the
-// changes and the faults, though not where in a step each fault lands.
+// TestChaos makes random changes with a fault during each, in one batch for each version and
+// shape. The seed fixes the changes and the faults, though not where in a step each fault lands.
 func TestChaos(t *testing.T) {
 	needs(t, "CHAOS")
-	seed := numberFromEnv("SEED", rand.Uint64N(1e9))
-	onBothStores(t, func(t *testing.T, spec lab.Spec) {
-		t.Logf("repeat with RABBITMQ_CLUSTER_TEST_SEED=%d", seed)
-		spec.Layout = lab.Package
-		c := newChaos(t, spec, rand.New(rand.NewPCG(seed, uint64(len(spec.Version)))))
-		c.plantLoss()
-		for round := range numberFromEnv("ROUNDS", 50) {
-			c.round(round + 1)
+	seed, batch := numberFromEnv("SEED", rand.Uint64N(1e9)), uint64(0)
+	for _, version := range []string{khepri, mnesia, newest} {
+		spec := lab.Spec{Version: version, Plugins: []string{"rabbitmq_mqtt"}}
+		if version == mnesia {
+			// By default a partition of Mnesia outlasts its cause, until an operator restarts one side.
+			spec.Config = "cluster_partition_handling = autoheal\n"
 		}
-		t.Logf("%d confirmed messages, none lost; %d faults landed while the apply ran", c.confirmed, c.landed)
-	})
-}
-
-type chaos struct {
-	*story
-	spec   lab.Spec
-	random *rand.Rand
-	// spares are outside the cluster.
-	members, spares     []*lab.Node
-	rotations, restarts int
-	confirmed, landed   int
-}
-
-var chaosQueues = []string{"orders", "payments", "events"}
-
-func newChaos(t *testing.T, spec lab.Spec, random *rand.Rand) *chaos {
-	s := newStory(t)
-	nodes := s.start(spec, "a", "b", "c", "d")
-	c := &chaos{story: s, spec: spec, random: random, members: nodes[:3:3], spares: nodes[3:]}
-	for _, node := range nodes {
-		// The init script takes several seconds more for each restart.
-		s.extra[node.Host] = []string{`start_command = ["/lab/machine.sh", "start_server"]`, `stop_command = ["/lab/machine.sh", "signal_server", "TERM"]`}
-	}
-	c.write()
-	s.Apply()
-	nodes[0].Declare("orders", lab.Quorum, nil)
-	nodes[1].Declare("payments", lab.Quorum, nil)
-	nodes[2].Declare("events", lab.Stream, nil)
-	return c
-}
-
-func (c *chaos) write() {
-	c.withCookie = []string{fmt.Sprintf(`rotation_id = "%d"`, c.rotations), `timeouts = { update = "100s" }`}
-	c.declare(c.members, fmt.Sprintf(`restart_triggers = { n = "%d" }`, c.restarts))
-}
-
-func (c *chaos) purge() {
-	c.members[0].Eval(`[{ok, _} = rabbit_amqqueue:purge(Q) || Q <- rabbit_amqqueue:list(), amqqueue:get_type(Q) =:= rabbit_quorum_queue]`)
-}
-
-// plantLoss shows that the check of each round can fail.
-func (c *chaos) plantLoss() {
-	traffic := c.StartPublisher(c.members, chaosQueues...)
-	traffic.Stop()
-	c.purge()
-	if missing := traffic.Missing(c.members[0]); len(missing["orders"]) == 0 || len(missing["events"]) > 0 {
-		c.Fatalf("after a purge of the quorum queues, the checker misses %v", missing)
+		for _, kind := range []struct {
+			name string
+			form func(*testing.T, lab.Spec) (*story, shape)
+		}{{"list", formList}, {"machines", formMachines}} {
+			batch++
+			random := rand.New(rand.NewPCG(seed, batch))
+			t.Run(version+"/"+kind.name, func(t *testing.T) {
+				t.Logf("repeat with RABBITMQ_CLUSTER_TEST_SEED=%d", seed)
+				c := &chaos{random: random}
+				c.story, c.shape = kind.form(t, spec)
+				c.run(numberFromEnv("ROUNDS", 50))
+			})
+		}
 	}
 }
 
-func (c *chaos) round(number uint64) {
-	traffic := c.StartPublisher(slices.Concat(c.members, c.spares), chaosQueues...)
-	change := c.change()
-	victim := c.members[c.random.IntN(len(c.members))]
-	fault := []string{"kill Terraform", "kill", "partition", "freeze", "drop SSH"}[c.random.IntN(5)]
-	steps, lasts := 1+c.random.IntN(change.steps), time.Duration(500+c.random.IntN(2500))*time.Millisecond
-	c.scene(fmt.Sprintf("round %d: %s; %s (%s) at step %d", number, change.label, fault, victim.Host, steps))
-
-	c.write()
-	before := len(c.steps())
-	apply := c.StartApply()
-	for len(c.steps()) < before+steps && !apply.Exited() {
-		time.Sleep(20 * time.Millisecond)
-	}
-	if !apply.Exited() {
-		c.landed++
-	}
-	c.inject(fault, victim, apply, lasts)
-	if apply.Wait().ExitCode != 0 || fault == "kill" {
-		c.Apply()
-	}
-	c.eventually("every member runs", func() bool { return !slices.ContainsFunc(c.members, func(n *lab.Node) bool { return !n.Running() }) })
-	// Replicas that waited for the node are added now.
-	if fault == "kill" {
-		c.Apply()
-	}
-	c.settled()
-	c.expectReplicas(3, chaosQueues...)
-	c.confirmed += traffic.Stop().Confirmed
-	// A stream is read only through a node that has a replica.
-	reader := replicasOf(c.members[0])["events"][c.random.IntN(3)]
-	traffic.Verify(c.members[slices.IndexFunc(c.members, func(n *lab.Node) bool { return n.Name == reader })])
-	// A quorum queue drops a message that has been read and put back 20 times.
-	c.purge()
-	// A stream cannot be purged, and a long one makes each new replica slow.
-	if number%10 == 0 {
-		c.members[0].Eval(`{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"/">>, queue, <<"events">>)), rabbit_amqqueue:delete(Q, false, false, <<"test">>)`)
-		c.members[0].Declare("events", lab.Stream, amqp.Table{"x-initial-cluster-size": 3})
-	}
+// shape is one way to declare a cluster.
+type shape interface {
+	// change draws a change, and writes its configuration.
+	change(random *rand.Rand) change
+	// nodes are all that the story has, whether members or not.
+	nodes() []*lab.Node
+	// undisturbed runs act while Terraform makes and destroys no machine.
+	undisturbed(act func())
 }
 
 type change struct {
 	label string
 	// steps is about how many the change takes.
 	steps int
+	// home is a member that gets classic queues and a retained message before the change.
+	home *lab.Node
+	// involved are the nodes that a fault can hit.
+	involved []*lab.Node
+	// verify may be nil. It checks what only this change does.
+	verify func()
 }
 
-func (c *chaos) change() change {
-	join := func() *lab.Node {
-		node := c.spares[0]
-		c.members, c.spares = append(c.members, node), c.spares[1:]
-		return node
-	}
-	leave := func(among int) *lab.Node {
-		i := c.random.IntN(among)
-		node := c.members[i]
-		c.members, c.spares = slices.Delete(slices.Clone(c.members), i, i+1), append(c.spares, node)
-		return node
-	}
-	switch dice := c.random.IntN(20); {
-	case dice < 1:
-		c.restarts++
-		return change{"restart", 15}
-	case dice < 5:
-		c.rotations++
-		return change{"rotate", 1}
-	case dice < 8:
-		node := c.members[c.random.IntN(len(c.members))]
-		node.Replace(c.spec)
-		node.AwaitBoot()
-		return change{"replace " + node.Host, 8}
-	case len(c.spares) == 0:
-		return change{"remove " + leave(4).Host, 5}
-	case dice < 14:
-		return change{"add " + join().Host, 5}
-	}
-	return change{"swap in " + join().Host + " for " + leave(3).Host, 9}
+type chaos struct {
+	*story
+	shape             shape
+	random            *rand.Rand
+	confirmed, landed int
 }
 
-// inject causes a fault, and heals it.
-func (c *chaos) inject(fault string, victim *lab.Node, apply *lab.Process, lasts time.Duration) {
-	everyone := slices.Concat(c.members, c.spares)
-	switch fault {
-	case "kill Terraform":
-		apply.Kill()
-	case "kill":
-		victim.Kill()
-		time.Sleep(lasts)
-		victim.Boot()
-	case "partition":
-		victim.Cut(slices.DeleteFunc(everyone, func(n *lab.Node) bool { return n == victim })...)
-		time.Sleep(lasts)
-		victim.Heal()
-	case "freeze":
-		victim.Pause()
-		time.Sleep(lasts)
-		victim.Unpause()
-	case "drop SSH":
-		for _, node := range everyone {
-			dropSSH(node)
+func (c *chaos) run(rounds uint64) {
+	c.declareReplicatedQueues()
+	c.plantLoss()
+	long := 0
+	for round := range rounds {
+		lasts := time.Duration(500+c.random.IntN(2500)) * time.Millisecond
+		if round%10 == 4 {
+			lasts, long = longOutage, long+1
 		}
+		c.round(round+1, lasts)
 	}
+	c.Logf("%d rounds, %d with a long outage; %d faults landed while the apply ran; %d confirmed messages, none lost or out of order",
+		rounds, long, c.landed, c.confirmed)
+}
+
+func (c *chaos) round(number uint64, lasts time.Duration) {
+	change := c.shape.change(c.random)
+	fault := c.drawFault(change, lasts)
+	steps := 1 + c.random.IntN(change.steps)
+	c.scene(fmt.Sprintf("round %d: %s, with queues on %s; %s at step %d", number, change.label, change.home.Host, fault, steps))
+	clients := c.startClients(change.home)
+
+	c.expect(c.Plan(), 2)
+	before := len(c.steps())
+	apply := c.Workspace.Start("apply", lab.PlanFile)
+	for len(c.steps()) < before+steps && !apply.Exited() {
+		time.Sleep(20 * time.Millisecond)
+	}
+	if !apply.Exited() {
+		c.landed++
+	}
+	c.suffer(fault, apply)
+	if first := apply.Wait(); first.ExitCode > 0 {
+		c.Logf("the apply failed with %q", errorTitle.FindAllString(first.Raw, -1))
+	}
+	c.awaitRecovery(fault)
+
+	// One apply has to finish the change, with no consent and nothing else added.
+	if plan := c.Plan(); plan.ExitCode != 0 {
+		c.expect(plan, 2)
+		c.expect(c.Run("apply", lab.PlanFile), 0)
+	}
+	c.settled()
+	if i := slices.IndexFunc(c.declared, func(node *lab.Node) bool { return !node.Running() }); i >= 0 {
+		c.Fatalf("%s does not run", c.declared[i].Name)
+	}
+	c.expectReplicas(3, replicatedQueues...)
+	c.confirmed += clients.verify()
+	if change.verify != nil {
+		change.verify()
+	}
+}
+
+func pick[T any](random *rand.Rand, among []T) T { return among[random.IntN(len(among))] }
+
+func without(nodes []*lab.Node, node *lab.Node) []*lab.Node {
+	return slices.DeleteFunc(slices.Clone(nodes), func(other *lab.Node) bool { return other == node })
 }

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	amqp "github.com/rabbitmq/amqp091-go"
-
 	"terraform-provider-rabbitmq/internal/lab"
 )
 
@@ -108,14 +106,13 @@ func (f *fleet) withForEach() {
 // quorum queue and a stream. One more classic queue only fills.
 func (f *fleet) startClients() {
 	f.Helper()
-	inOrder := amqp.Table{"x-single-active-consumer": true}
 	kinds := map[string]lab.Kind{"orders": lab.Quorum, "events": lab.Stream}
-	f.declared[0].Declare("orders", lab.Quorum, inOrder)
+	f.declared[0].Declare("orders", lab.Quorum, singleConsumer)
 	f.declared[0].Declare("events", lab.Stream, nil)
 	f.declared[0].Declare("archive", lab.Classic, nil)
 	queues := []string{"orders", "events", "archive"}
 	for _, node := range f.declared {
-		node.Declare("on-"+node.Host, lab.Classic, inOrder)
+		node.Declare("on-"+node.Host, lab.Classic, singleConsumer)
 		queues, kinds["on-"+node.Host] = append(queues, "on-"+node.Host), lab.Classic
 	}
 	f.publisher, f.followers = f.StartPublisher(f.known, queues...), nil

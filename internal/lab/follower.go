@@ -20,6 +20,7 @@ type Follower struct {
 	publisher *Publisher
 	feed      *feed
 	isStream  bool
+	stop      context.CancelFunc
 
 	mu sync.Mutex
 	// arrived has each number at its first arrival.
@@ -30,11 +31,11 @@ type Follower struct {
 	lastError error
 }
 
-// Follow consumes one of the publisher's queues in the background, until the test ends.
+// Follow consumes one of the publisher's queues in the background, until it is verified.
 func (p *Publisher) Follow(nodes []*Node, queue string, kind Kind) *Follower {
 	fed := p.feeds[slices.IndexFunc(p.feeds, func(f *feed) bool { return f.queue == queue })]
-	f := &Follower{publisher: p, feed: fed, isStream: kind == Stream, seen: map[int]bool{}}
 	ctx, cancel := context.WithCancel(context.Background())
+	f := &Follower{publisher: p, feed: fed, isStream: kind == Stream, stop: cancel, seen: map[int]bool{}}
 	p.t.Cleanup(cancel)
 	go func() {
 		for attempt := 0; ctx.Err() == nil; attempt++ {
@@ -100,16 +101,25 @@ func (f *Follower) note(delivery amqp.Delivery) {
 // arrives, and first arrives in the order of the confirms.
 func (f *Follower) Verify() {
 	f.publisher.t.Helper()
+	check(f.publisher.t, f.TryVerify(amqpTimeout))
+}
+
+// TryVerify is Verify that returns failure, and waits only so long for a message.
+func (f *Follower) TryVerify(wait time.Duration) error {
+	defer f.stop()
 	f.publisher.Stop()
 	confirmed := f.feed.confirmed
-	check(f.publisher.t, retry(amqpTimeout, func() error {
+	err := retry(wait, func() error {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		if i := slices.IndexFunc(confirmed, func(number int) bool { return !f.seen[number] }); i >= 0 {
 			return errors.Join(fmt.Errorf("%s lost the confirmed message %d, and %d were confirmed", f.feed.queue, confirmed[i], len(confirmed)), f.lastError)
 		}
 		return nil
-	}))
+	})
+	if err != nil {
+		return err
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	next := 0
@@ -119,8 +129,9 @@ func (f *Follower) Verify() {
 			continue
 		}
 		if number != confirmed[next] {
-			f.publisher.t.Fatalf("lab: %s delivered message %d where %d was due", f.feed.queue, number, confirmed[next])
+			return fmt.Errorf("%s delivered message %d where %d was due", f.feed.queue, number, confirmed[next])
 		}
 		next++
 	}
+	return nil
 }
