@@ -150,3 +150,24 @@ func TestStreamElectionsWaitForSlowReplicas(t *testing.T) {
 	}
 	equal(t, "the replicas that started under the moved writer", started, 3)
 }
+
+// Before 4.0, RabbitMQ leaves such a consumer subscribed, and sends it nothing more.
+func TestAStreamsConsumerLearnsThatItsReplicaIsGone(t *testing.T) {
+	needs(t, "WIDE")
+	for _, version := range []string{"3.10.8", mnesia, khepri} {
+		t.Run(version, func(t *testing.T) {
+			s, nodes := formed(t, lab.Spec{Version: version}, "a", "b", "c")
+			a, c := nodes[0], nodes[2]
+			traffic := s.StartPublisher(nodes, "events")
+			follower, bystander := traffic.Follow([]*lab.Node{c, a}, "events", lab.Stream), c.Dial()
+			s.eventually("the consumer has subscribed", func() bool { return c.Eval("ets:info(consumer_created, size)") == "1" })
+			failures, err := s.driverOf(a).MoveReplicas(t.Context(), []broker.Move{{Queue: broker.NewQueueID("/", "events"), Node: broker.NodeName(c.Name)}})
+			if err != nil || len(failures) > 0 {
+				t.Fatal(err, failures)
+			}
+			s.eventually("the consumer has moved", func() bool { return a.Eval("ets:info(consumer_created, size)") == "1" })
+			follower.Verify()
+			equal(t, "whether another client's connection is closed", bystander.IsClosed(), false)
+		})
+	}
+}

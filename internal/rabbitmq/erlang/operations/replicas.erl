@@ -1,4 +1,16 @@
 %% Adds or removes one replica of each listed queue, and returns the failures.
+
+%% A stream is read from the local replica. When that goes, RabbitMQ 3 leaves an AMQP
+%% consumer subscribed and sends it nothing more, where 4.0 cancels it.
+DisconnectReaders = fun(Node, Stream) ->
+    Channels = lists:append(On(Node, ets, match, [consumer_created, {{Stream, '$1', '_'}, '_', '_', '_', '_', '_', '_'}])),
+    Open = On(Node, rabbit_channel, list_local, []),
+    Readers = [Connection || Channel <- Channels, lists:member(Channel, Open),
+                             [{connection, Connection}] <- [rpc:call(Node, rabbit_channel, info, [Channel, [connection]], 2000)]],
+    Tracked = [Entry || Readers =/= [], Entry <- On(Node, rabbit_connection_tracking, list_on_node, [Node]),
+                        Readers -- tuple_to_list(Entry) =/= Readers],
+    On(Node, rabbit_connection_tracking, close_connections, [Tracked, "this node no longer has a replica of the stream", 0])
+end,
 Change = fun(#{<<"queue">> := ID, <<"node">> := NodeName, <<"add">> := Add, <<"heir">> := Heir}) ->
     {resource, VHost, queue, Name} = Resource = QueueName(ID),
     Node = Atom(NodeName),
@@ -51,7 +63,10 @@ Change = fun(#{<<"queue">> := ID, <<"node">> := NodeName, <<"add">> := Add, <<"h
     end,
     %% Removing a replica from a stopped node works, but reports an error.
     case Eventually(case Outcome of ok -> 10000; _ -> 200 end, fun() -> lists:member(Node, Replicas(Lookup())) =:= Add end) of
-        true -> ok;
+        true ->
+            Kind(Record) =:= stream andalso not Add andalso lists:member(Node, [node() | nodes()]) andalso
+                Within(5000, fun() -> lists:prefix("3.", On(Node, rabbit_misc, version, [])) andalso DisconnectReaders(Node, Resource) end),
+            ok;
         false -> Outcome =:= ok andalso throw(unchanged), throw(Outcome)
     end
 end,
