@@ -1,5 +1,5 @@
 ADDRESS ?= terraform.local/local/rabbitmq
-VERSION ?= 0.1.0
+VERSION ?= 0.2.0
 
 BINARY   := terraform-provider-rabbitmq
 PLATFORM := $(shell go env GOOS)_$(shell go env GOARCH)

@@ -9,10 +9,17 @@ variable "enable_feature_flags" {
   default = false
 }
 
+variable "recover_from" {
+  description = "Set it only when most of the machines are gone for good."
+  type        = string
+  default     = null
+}
+
 resource "rabbitmq_cluster" "main" {
   name                 = "orders"
   nodes                = local.nodes
   restart_triggers     = { version = var.installed_version }
   enable_feature_flags = var.enable_feature_flags
+  recover_from         = var.recover_from
   depends_on           = [rabbitmq_erlang_cookie.main]
 }

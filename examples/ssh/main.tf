@@ -8,7 +8,7 @@ terraform {
 
 variable "machines" {
   description = "By short host name. The id is what a cloud changes when it replaces a machine."
-  type        = map(object({ address = string, port = optional(number), id = optional(string) }))
+  type        = map(object({ address = string, port = optional(number), id = optional(string), retire = optional(bool) }))
 }
 
 variable "ssh_key_file" {
@@ -29,5 +29,6 @@ locals {
   nodes = { for host, machine in var.machines : "rabbit@${host}" => {
     ssh         = { host = machine.address, port = machine.port }
     instance_id = machine.id
+    retire      = machine.retire
   } }
 }

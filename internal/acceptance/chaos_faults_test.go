@@ -96,8 +96,8 @@ func (c *chaos) awaitRecovery(f fault) {
 	if !slices.Contains(c.declared, f.victim) {
 		return
 	}
-	const whole = `rabbit_boot_state:get() =:= ready andalso rabbit_node_monitor:partitions() =:= [] andalso
-		rabbit_nodes:list_members() -- rabbit_nodes:list_running() =:= []`
+	const whole = `rabbit_boot_state:get() =:= ready andalso rabbit_nodes:list_members() -- rabbit_nodes:list_running() =:= [] andalso
+		(rabbit_khepri:is_enabled() orelse rabbit_node_monitor:partitions() =:= [])`
 	for deadline := time.Now().Add(40 * time.Second); time.Now().Before(deadline); time.Sleep(time.Second / 2) {
 		if answer, _ := f.victim.TryEval(whole); answer == "true" {
 			return

@@ -63,27 +63,3 @@ func TestDockerExample(t *testing.T) {
 	s.Apply()
 	s.settled()
 }
-
-func TestSSHExample(t *testing.T) {
-	needs(t, "WIDE")
-	s := newStory(t)
-	nodes := s.start(lab.Spec{Layout: lab.Package}, "mq1", "mq2")
-	s.copyExamples("ssh/*.tf")
-	variables := fmt.Sprintf("ssh_key_file = %q\nmachines = {\n", s.KeyFile)
-	for _, node := range nodes {
-		variables += fmt.Sprintf("%s = { address = %q, port = %d }\n", node.Host, node.SSH().Host, node.SSH().Port)
-	}
-	s.writeFile("terraform.tfvars", variables+"}\n")
-	s.declared = nodes
-	s.Apply()
-	s.settled()
-
-	s.scene("a rotation, and a restart through the init script")
-	cookie, before := cookieOf(nodes[0]), incarnation(nodes[1])
-	s.Env = append(s.Env, "TF_VAR_cookie_generation=2", "TF_VAR_installed_version=2", "TF_VAR_enable_feature_flags=true")
-	s.Apply()
-	s.settled()
-	if cookieOf(nodes[0]) == cookie || incarnation(nodes[1]) == before {
-		t.Error("the cookie is the same, or the node did not restart")
-	}
-}

@@ -13,7 +13,7 @@ import (
 const (
 	// ProviderSource is the provider's address in a Workspace.
 	ProviderSource  = "terraform.local/local/rabbitmq"
-	providerVersion = "0.1.0"
+	providerVersion = "0.2.0"
 )
 
 // buildMirror builds the provider into a filesystem mirror, and returns a CLI
