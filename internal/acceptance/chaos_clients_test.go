@@ -41,7 +41,7 @@ type clients struct {
 }
 
 // startClients gives a node a classic queue that is consumed, one that only fills, and a retained message.
-func (c *chaos) startClients(home *lab.Node) *clients {
+func (c *chaos) startClients(home *lab.Node, outage time.Duration) *clients {
 	home.Declare("jobs", lab.Classic, singleConsumer)
 	home.Declare("archive", lab.Classic, nil)
 	started := &clients{story: c.story, retained: fmt.Sprint(c.random.Int())}
@@ -53,7 +53,12 @@ func (c *chaos) startClients(home *lab.Node) *clients {
 	home.Eval("lists:foreach(fun dets:sync/1, dets:all())")
 
 	started.publisher = c.StartPublisher(c.shape.nodes(), "orders", "events", "jobs", "archive")
-	for queue, kind := range map[string]lab.Kind{"orders": lab.Quorum, "events": lab.Stream, "jobs": lab.Classic} {
+	consumed := map[string]lab.Kind{"orders": lab.Quorum, "jobs": lab.Classic}
+	// The stream coordinator forgets the consumers of a node that it loses, and they then wait for ever.
+	if outage < longOutage {
+		consumed["events"] = lab.Stream
+	}
+	for queue, kind := range consumed {
 		started.followers = append(started.followers, started.publisher.Follow(c.shape.nodes(), queue, kind))
 	}
 	return started
@@ -62,7 +67,8 @@ func (c *chaos) startClients(home *lab.Node) *clients {
 // verify requires every confirmed message in order, and returns their number. It leaves nothing on one node alone.
 func (c *clients) verify() int {
 	confirmed := c.publisher.Stop().Confirmed
-	for _, follower := range append(c.followers, c.publisher.Follow(c.declared, "archive", lab.Classic)) {
+	afterwards := []*lab.Follower{c.publisher.Follow(c.declared, "archive", lab.Classic), c.publisher.Follow(c.declared, "events", lab.Stream)}
+	for _, follower := range append(c.followers, afterwards...) {
 		follower.Verify()
 	}
 	isRetained := false

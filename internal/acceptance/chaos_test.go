@@ -94,7 +94,7 @@ func (c *chaos) round(number uint64, lasts time.Duration) {
 	fault := c.drawFault(change, lasts)
 	steps := 1 + c.random.IntN(change.steps)
 	c.scene(fmt.Sprintf("round %d: %s, with queues on %s; %s at step %d", number, change.label, change.home.Host, fault, steps))
-	clients := c.startClients(change.home)
+	clients := c.startClients(change.home, lasts)
 
 	c.expect(c.Plan(), 2)
 	before := len(c.steps())
