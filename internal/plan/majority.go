@@ -11,6 +11,10 @@ import (
 func (c *machineCheck) checkMajorities() {
 	// Destroying a machine that has lost its data costs no vote.
 	going := c.going.Where(c.hasDataOn)
+	// Nor does one that a membership has stopped already, and that comes back on its volume.
+	if turn := c.journal.Turn; turn != nil && c.goal.Machines[turn.Node].KeepsVolume && !c.up.Has(turn.Node) {
+		going = going.Without(turn.Node)
+	}
 	vouchable := going.Where(func(name Name) bool {
 		machine := c.goal.Machines[name]
 		return machine.Fate == Dropped && !machine.HasID || machine.Fate != ToBeReplaced && c.isDead(name)

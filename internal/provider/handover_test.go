@@ -169,6 +169,18 @@ func TestKeptVolumes(t *testing.T) {
 			}
 		})
 	}
+	for _, killAfter := range []time.Duration{8 * time.Second, 18 * time.Second} {
+		estateStory(t, "queues of two replicas, and a kill after "+killAfter.String(), old, func(e *estate) {
+			e.Happen("quorum left a b", "quorum right b c")
+			e.boot = rehoused()
+			e.expect(e.plan(next), false)
+			e.killAfter = killAfter
+			e.fails(next)
+			time.Sleep(time.Minute)
+			e.applies(next)
+			e.settles(next)
+		})
+	}
 	estateStory(t, "a membership whose node comes back blank", old, func(e *estate) {
 		e.plan(next)
 		e.fails(next, "Error: Node came back without its data", awaitsTurn)
