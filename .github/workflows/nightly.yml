@@ -16,7 +16,7 @@ jobs:
       matrix:
         target: [wide, matrix, chaos, fuzz, lint-release dist]
     runs-on: ubuntu-latest
-    timeout-minutes: 300
+    timeout-minutes: 360
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-go@v5
