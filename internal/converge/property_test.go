@@ -236,7 +236,7 @@ func TestInterruptedAppliesConverge(t *testing.T) {
 		}
 		machines.ClearFaults()
 		victim := rapid.SampledFrom(goal.Nodes).Draw(t, "victim")
-		if before := machines.Snapshot(victim); before.Running && before.ClusterID == "id1" && rapid.Bool().Draw(t, "it crashes") {
+		if before := machines.Snapshot(victim); before.Running && before.ClusterID == "id1" && couldBootAgain(machines, victim) && rapid.Bool().Draw(t, "it crashes") {
 			machines.Happen("down " + victim.Host())
 		}
 		outcome := apply(t.Context(), machines, goal, log)
@@ -255,6 +255,14 @@ func TestInterruptedAppliesConverge(t *testing.T) {
 			t.Fatalf("a converged cluster plans %v", next)
 		}
 	})
+}
+
+// couldBootAgain is false for the last running member of a cluster that has lost another's data.
+// Simulated Mnesia would have it wait for that one, which takes recover_from.
+func couldBootAgain(machines *sim.Sim, name broker.NodeName) bool {
+	others := machines.Snapshot(name).Members.Without(name)
+	kept := others.Where(func(other broker.NodeName) bool { return machines.Snapshot(other).ClusterID == "id1" })
+	return len(kept) == len(others) || slices.ContainsFunc(kept, func(other broker.NodeName) bool { return machines.Snapshot(other).Running })
 }
 
 func TestApplyLeavesAloneWhatThePlanDidNotShow(t *testing.T) {

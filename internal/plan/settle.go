@@ -60,7 +60,9 @@ func (p *planner) planStarts() {
 	}
 	// A member that waits for a majority must not keep a leaver from supplying it.
 	if !p.hasQuorum() {
-		off = off.With(p.leavers.Where(p.members.Has).Without(p.replaced...).Without(p.emptied...).Where(p.world.startable)...)
+		off = off.With(p.leavers.Where(p.members.Has).Without(p.replaced...).Where(func(name Name) bool {
+			return p.world.startable(name) && !p.world.isOffAndBlank(name)
+		})...)
 	}
 	p.start(off)
 	for _, name := range coming {
@@ -84,6 +86,10 @@ func (p *planner) repairOf(name Name) Verb {
 func (p *planner) start(names Names) {
 	var starting Names
 	for _, name := range names {
+		if endangered := p.world.endangeredByBoot(name); len(endangered) > 0 {
+			p.refuse(Found(OtherCluster, name, "%s is down and has no data, and the cluster of %s still lists it. On Khepri, its first boot "+
+				"could delete that cluster's vhosts. Run `rabbitmqctl forget_cluster_node %[1]s` there first.", name, endangered))
+		}
 		starting = append(starting, p.schedule(p.repairOf(name), name)...)
 	}
 	if len(starting) > 0 {

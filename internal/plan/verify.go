@@ -74,7 +74,7 @@ func (p *planner) brokenBy(step Step, isFirst bool) string {
 		return "erase data without consent"
 	case p.mode.runs() && len(erased.Without(p.scope.Erasable...)) > 0:
 		return "erase a node that the plan did not show"
-	case p.cluster != nil && len(started.Where(p.emptied.Has)) > 0:
+	case slices.ContainsFunc(started, func(name Name) bool { return len(p.world.endangeredByBoot(name)) > 0 }):
 		return "boot a blank node under a member's name"
 	case len(started.Where(p.goal.Maintenance.Has)) > 0:
 		return "start a node that is in maintenance"
