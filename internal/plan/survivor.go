@@ -132,16 +132,12 @@ func (p *planner) planWithoutCluster() {
 			p.checkErasure(its, its)
 		}
 	}
+	isBlank := func(name Name) bool { return p.world.erased(name) || p.goal.ClusterID != "" && p.world.isOffAndBlank(name) }
 	known := p.goal.Nodes.With(p.goal.Leaving...)
 	candidates := known.Without(p.goal.Maintenance...)
 	if p.goal.ClusterID != "" {
-		candidates = candidates.Without(candidates.Where(p.world.erased)...)
-		// A blank node waits for those that may have the cluster, which has to forget it first.
-		if slices.ContainsFunc(known.With(p.goal.Peers...), func(name Name) bool {
-			return p.world.Phase(name) != broker.Running && (p.world[name].HasData || p.world.Phase(name) == broker.Unreachable)
-		}) {
-			candidates = candidates.Without(candidates.Where(p.world.isOffAndBlank)...)
-		}
+		// A blank node cannot have the cluster, which may run out of sight and has to forget it first.
+		candidates = candidates.Without(candidates.Where(isBlank)...)
 	}
 	p.start(candidates.Where(p.world.startable))
 	for _, name := range candidates.Where(p.goal.Nodes.Has) {
@@ -155,7 +151,7 @@ func (p *planner) planWithoutCluster() {
 	}
 
 	known = known.With(p.goal.Peers...)
-	switch hidden := known.Where(func(name Name) bool { return p.world.Phase(name) != broker.Running && !p.world.erased(name) }); {
+	switch hidden := known.Where(func(name Name) bool { return p.world.Phase(name) != broker.Running && !isBlank(name) }); {
 	case len(hidden) == 0 && p.goal.ClusterID != "":
 		var seen []string
 		for _, its := range p.sides {
