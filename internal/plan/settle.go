@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"terraform-provider-rabbitmq/internal/broker"
 )
@@ -92,9 +93,21 @@ func (p *planner) start(names Names) {
 		}
 		starting = append(starting, p.schedule(p.repairOf(name), name)...)
 	}
+	if p.mayHideACluster() {
+		starting = starting.Without(starting.Where(p.world.isOffAndBlank)...)
+	}
 	if len(starting) > 0 {
 		p.add(Start{starting})
 	}
+}
+
+// mayHideACluster reports whether a new resource lists a node that is about to answer,
+// and may then turn out to count a blank node as a member.
+func (p *planner) mayHideACluster() bool {
+	return p.goal.ClusterID == "" && slices.ContainsFunc(p.goal.Nodes.Without(p.goal.Maintenance...).Without(p.skipped...), func(name Name) bool {
+		return p.world.Phase(name) == broker.Unreachable ||
+			p.world[name].HasData && (p.world.startable(name) || p.world.In(broker.Starting, broker.Booting)(name))
+	})
 }
 
 // remembers reports whether a node's own data lists a running member.
