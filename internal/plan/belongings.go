@@ -34,7 +34,7 @@ func (c *cluster) livesAloneOn(name Name, lost, leavers Names) []string {
 
 // belongings lists what cannot outlive a node's data, if the data of the lost
 // nodes goes too. That of replaced and former members is gone already. Leavers
-// hand over their replicas, but a mirror on one is no copy.
+// hand over their replicas, which takes the queue's majority. A mirror on one is no copy.
 func (c *cluster) belongings(name Name, lost, leavers Names) []belonging {
 	var items []belonging
 	var held map[broker.QueueID]broker.Replica
@@ -46,8 +46,12 @@ func (c *cluster) belongings(name Name, lost, leavers Names) []belonging {
 	}
 	survivors := c.members.Without(lost...).Without(c.replaced...).Without(c.emptied...)
 	for _, queue := range c.seen.queuesOf(c.side) {
+		keepers := survivors
+		if !queue.Nodes.Where(survivors.Has).IsMajorityOf(queue.Nodes) {
+			keepers = survivors.Without(leavers...)
+		}
 		hasCopy := func(holder Name) bool {
-			return survivors.Has(holder) && (!c.up.Has(holder) || !slices.Contains(c.seen.inventory(holder).EmptyReplicas, queue.ID))
+			return keepers.Has(holder) && (!c.up.Has(holder) || !slices.Contains(c.seen.inventory(holder).EmptyReplicas, queue.ID))
 		}
 		switch {
 		case !queue.Nodes.Has(name) || queue.Exclusive:
@@ -72,7 +76,7 @@ func queueBelonging(queue broker.Queue, replica broker.Replica) belonging {
 	item := belonging{label: withMessages(queue, replica)}
 	switch {
 	case queue.Kind.IsReplicated():
-		item.immovable = "its replicas do not run"
+		item.immovable = "too few of its replicas run"
 	case queue.Kind != broker.Classic:
 		item.immovable = "its type is a plugin's"
 	case replica.Messages == nil:

@@ -132,7 +132,9 @@ func (p *planner) planWithoutCluster() {
 			p.checkErasure(its, its)
 		}
 	}
-	isBlank := func(name Name) bool { return p.world.erased(name) || p.goal.ClusterID != "" && p.world.isOffAndBlank(name) }
+	isBlank := func(name Name) bool {
+		return p.world.erased(name) || p.goal.ClusterID != "" && p.world.isOffAndBlank(name)
+	}
 	known := p.goal.Nodes.With(p.goal.Leaving...)
 	candidates := known.Without(p.goal.Maintenance...)
 	if p.goal.ClusterID != "" {
