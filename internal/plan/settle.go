@@ -127,7 +127,9 @@ func (p *planner) lacksCookie(name Name) bool {
 		return false
 	}
 	file := node.Host.CookieFile
-	return (p.remembers(name) || p.goal.Discovery && !node.HasData) && (file.Cookie != cookie || !file.Private)
+	// A node whose data was moved aside must not boot with the cookie of an old cluster that still lists it.
+	bootsBlank := !node.HasData && (p.goal.Discovery || len(node.Host.Copies) > 0)
+	return (p.remembers(name) || bootsBlank) && (file.Cookie != cookie || !file.Private)
 }
 
 // await waits for a node that is on its way, if the change is about it.

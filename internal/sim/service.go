@@ -26,10 +26,10 @@ func (n *node) StartService(ctx context.Context) error {
 	})
 }
 
-// checkBlankBoot notes what a first boot under a member's name can do on Khepri.
+// checkBlankBoot notes what a first boot with a member's name and cookie can do on Khepri.
 func (n *node) checkBlankBoot(m *machine) {
 	for peer, other := range n.machines {
-		if n.store == broker.Khepri && m.db == nil && other.db != nil && other.db.members.Has(n.name) && other.db.members.Has(peer) && other.app {
+		if n.store == broker.Khepri && m.db == nil && other.db != nil && other.db.members.Has(n.name) && other.db.members.Has(peer) && other.app && other.live == m.file {
 			n.lose(Loss{What: "the cluster's metadata, to the first boot of " + string(n.name)})
 			return
 		}
