@@ -49,8 +49,7 @@ func (c *chaos) startClients(home *lab.Node, outage time.Duration) *clients {
 	sensor.retain("reading", started.retained, "")
 	equal(c, "the retained message", sensor.retained("reading"), started.retained)
 	_ = sensor.Close()
-	// RabbitMQ saves retained messages every 2 s, and a crash before that is not the provider's loss.
-	home.Eval("lists:foreach(fun dets:sync/1, dets:all())")
+	saveRetained(home)
 
 	started.publisher = c.StartPublisher(c.shape.nodes(), "orders", "events", "jobs", "archive")
 	consumed := map[string]lab.Kind{"orders": lab.Quorum, "jobs": lab.Classic}
@@ -77,19 +76,12 @@ func (c *clients) verify() int {
 		isRetained = reader.retained("reading") == c.retained || isRetained
 		reader.retain("reading", "", "")
 		_ = reader.Close()
-		node.Eval("lists:foreach(fun dets:sync/1, dets:all())")
+		saveRetained(node)
 	}
 	equal(c, "whether a member has the retained message", isRetained, true)
 	c.deleteQueues(c.declared[0], "jobs", "archive")
 	return confirmed
 }
 
-func (s *story) deleteQueues(through *lab.Node, queues ...string) {
-	s.Helper()
-	for _, queue := range queues {
-		onChannel(s, through, func(channel *amqp.Channel) error {
-			_, err := channel.QueueDelete(queue, false, false, false)
-			return err
-		})
-	}
-}
+// saveRetained does at once what RabbitMQ does every 2 s. A crash before that is not the provider's loss.
+func saveRetained(node *lab.Node) { node.Eval("lists:foreach(fun dets:sync/1, dets:all())") }

@@ -3,7 +3,6 @@ package acceptance
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"terraform-provider-rabbitmq/internal/lab"
@@ -108,7 +107,7 @@ func (l *list) migration(home *lab.Node) change {
 	sent := source.StartSender(lab.Load{Key: queue, Size: 1024, Count: 10000}).Wait()
 	l.write(nil)
 	l.migrate([]*lab.Node{source}, `timeouts = { create = "100s" }`, fmt.Sprintf("triggers = { run = %d }", l.migrations))
-	return change{label: "migrate from " + source.Host, steps: 3, home: home, involved: slices.Clone(l.all), verify: func() {
+	return change{label: "migrate from " + source.Host, steps: 3, home: home, involved: l.all, verify: func() {
 		receiver := home.StartReceiverOfRepeats(queue)
 		receiver.Verify(sent)
 		l.deleteQueues(home, queue)

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -59,7 +58,7 @@ func (m *machines) change(random *rand.Rand) change {
 	m.newImage()
 	m.giveImage(replaced...)
 	return change{
-		label: fmt.Sprint("a new image for ", strings.Join(namesOf(replaced), " and ")), steps: 16 * len(replaced), home: replaced[0], involved: slices.Clone(m.declared),
+		label: fmt.Sprint("a new image for ", strings.Join(namesOf(replaced), " and ")), steps: 16 * len(replaced), home: replaced[0], involved: m.declared,
 		verify: func() { equal(m, "the number of old machines", m.surviving(old), 0) },
 	}
 }

@@ -41,10 +41,7 @@ func TestMigrationFaults(t *testing.T) {
 	onChannel(t, source, func(channel *amqp.Channel) error { return channel.ExchangeDelete("dice", false, false) })
 	source.Ctl("clear_parameter", "shovel", "s")
 	equal(t, "what the shovel has left of 10 messages", source.Count("shovelled")+source.Count("full"), 1)
-	onChannel(t, source, func(channel *amqp.Channel) error {
-		_, err := channel.QueueDelete("full", false, false, false)
-		return err
-	})
+	s.deleteQueues(source, "full")
 
 	s.scene("so is a policy that would delete messages on the target")
 	target.Declare("live", lab.Classic, nil)

@@ -76,6 +76,16 @@ func onChannel(t testing.TB, node *lab.Node, use func(*amqp.Channel) error) {
 	}
 }
 
+func (s *story) deleteQueues(through *lab.Node, queues ...string) {
+	s.Helper()
+	for _, queue := range queues {
+		onChannel(s, through, func(channel *amqp.Channel) error {
+			_, err := channel.QueueDelete(queue, false, false, false)
+			return err
+		})
+	}
+}
+
 func publishOne(channel *amqp.Channel, exchange, key string, message amqp.Publishing) error {
 	message.DeliveryMode = amqp.Persistent
 	if !must(channel.PublishWithDeferredConfirm(exchange, key, false, false, message)).Wait() {
