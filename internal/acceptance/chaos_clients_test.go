@@ -30,6 +30,7 @@ func (c *chaos) plantLoss() {
 	if traffic.Follow(c.declared, "orders", lab.Quorum).TryVerify(2*time.Second) == nil {
 		c.Fatal("the check passes after a purge")
 	}
+	traffic.Follow(c.declared, "events", lab.Stream).Verify()
 }
 
 // clients publish and consume during one round.

@@ -205,8 +205,10 @@ func TestNoStepBreaksASafetyRule(t *testing.T) {
 		machines, goal := s.start(), s.drawGoal(t)
 		tallyFields(tally, goal)
 		// With no state and no way to a member, nothing can tell that a cluster lists a blank node.
-		if goal.ClusterID == "" && !slices.ContainsFunc(addressed(goal), func(name broker.NodeName) bool { return machines.Snapshot(name).ClusterID == "id1" }) &&
-			slices.ContainsFunc(addressed(goal), func(name broker.NodeName) bool { return machines.Snapshot(name).ClusterID == "" }) {
+		reaches := func(id string) bool {
+			return slices.ContainsFunc(addressed(goal), func(name broker.NodeName) bool { return machines.Snapshot(name).ClusterID == id })
+		}
+		if s.store == broker.Khepri && goal.ClusterID == "" && !reaches("id1") && reaches("") {
 			return
 		}
 		for _, mode := range []plan.Mode{plan.Refresh, plan.Preview} {
@@ -241,7 +243,7 @@ func TestInterruptedAppliesConverge(t *testing.T) {
 		}
 		machines.ClearFaults()
 		victim := rapid.SampledFrom(goal.Nodes).Draw(t, "victim")
-		if before := machines.Snapshot(victim); before.Running && before.ClusterID == "id1" && couldBootAgain(machines, victim) && rapid.Bool().Draw(t, "it crashes") {
+		if before := machines.Snapshot(victim); before.Running && before.ClusterID == "id1" && (s.store == broker.Khepri || couldBootAgain(machines, victim)) && rapid.Bool().Draw(t, "it crashes") {
 			machines.Happen("down " + victim.Host())
 		}
 		outcome := apply(t.Context(), machines, goal, log)
