@@ -64,8 +64,11 @@ func recoveryNamesItsLosses(t *testing.T, spec lab.Spec) {
 		// Mnesia waits only for a node that outlived it.
 		b.Boot()
 		b.AwaitBoot()
+		// A clean stop makes b start transactions, which Mnesia on c may be left waiting for.
+		c.PowerOff()
+	} else {
+		c.Stop()
 	}
-	c.Stop()
 	b.Remove()
 	c.Boot()
 	s.declare(nodes)
@@ -91,6 +94,37 @@ func recoveryNamesItsLosses(t *testing.T, spec lab.Spec) {
 		equal(t, "the number of messages in "+queue, a.Count(queue), messages)
 		a.Publish(queue, 1)
 	}
+}
+
+func TestRecoveryFromAnUnfinishedTransaction(t *testing.T) {
+	needs(t, "WIDE")
+	s, nodes := formed(t, lab.Spec{Version: mnesia}, "a", "b", "c")
+	a, b, c := nodes[0], nodes[1], nodes[2]
+	c.Publish("orders", 5)
+	// Ra saves the names of new replicas only twice a second.
+	c.Eval(`lists:foreach(fun dets:sync/1, dets:all())`)
+
+	s.scene("the survivor crashes in a transaction whose outcome only the lost members knew")
+	c.Eval(`Tid = {tid, 1000000, rpc:call('rabbit@b', erlang, whereis, [init])},
+		Decision = fun(Outcome) -> {decision, Tid, Outcome, ['rabbit@b', node()], []} end,
+		mnesia_log:append(latest_log, {commit, node(), Decision(presume_abort), [], [], [], [], []}),
+		mnesia_log:append(latest_log, Decision(unclear)),
+		mnesia:sync_log()`)
+	c.PowerOff()
+	a.Remove()
+	b.Remove()
+	c.Boot()
+	s.declare([]*lab.Node{c}, `recover_from = "rabbit@c"`)
+	s.eventually("the survivor waits", func() bool { return strings.Contains(s.Plan().Text, "rabbit@c is booting, and waits for") })
+	s.refused("Machines could not be checked", "Mnesia has not started", "max_wait_for_decision")
+
+	s.scene("the setting that the refusal names lets the recovery go on")
+	c.Shell(`echo '[{mnesia, [{max_wait_for_decision, 5000}]}].' >/etc/rabbitmq/advanced.config`)
+	c.PowerOff()
+	c.Boot()
+	s.eventually("the recovery is planned", func() bool { return s.Plan().ExitCode == 2 })
+	s.converge()
+	equal(t, "the number of messages", c.Count("orders"), 5)
 }
 
 func TestMemberDiesDuringShrink(t *testing.T) {

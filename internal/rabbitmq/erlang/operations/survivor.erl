@@ -41,7 +41,7 @@ RememberedQueues = fun() ->
             maps:values(maps:from_list(lists:map(fun(Record) -> {amqqueue:get_name(Record), Record} end, maps:values(Stored) ++ Unapplied)));
         mnesia ->
             %% Mnesia moves its last transactions into the tables' files as it starts.
-            yes = mnesia:system_info(is_running),
+            mnesia:system_info(is_running) =:= yes orelse throw(mnesia_starts),
             case IsLoaded(rabbit_durable_queue) of
                 true -> ets:tab2list(rabbit_durable_queue);
                 false -> TableOnDisk(rabbit_durable_queue, set)
@@ -50,7 +50,13 @@ RememberedQueues = fun() ->
 end,
 Queues = case Running of
     true -> AllQueues();
-    false -> try RememberedQueues() catch _:Unread -> Fail(["its list of queues cannot be read while it boots: ", Describe(Unread)]) end
+    false ->
+        try RememberedQueues() catch
+            throw:mnesia_starts ->
+                Fail("Mnesia has not started. If that lasts, it waits for a lost member to tell it how a transaction ended: "
+                     "add {mnesia, [{max_wait_for_decision, 5000}]} to advanced.config, and restart the node");
+            _:Unread -> Fail(["its list of queues cannot be read while it boots: ", Describe(Unread)])
+        end
 end,
 
 %% 3.8 has no Ra systems, and 3.9 starts them only after the wait for its peers.
