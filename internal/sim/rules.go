@@ -193,6 +193,14 @@ func (db *database) leaveCoordinator(member name) {
 	db.coordinator, db.coordinating = db.coordinator.Without(member), db.coordinating.Without(member)
 }
 
+func (s *Sim) checkStop(member name) {
+	if db := s.machines[member].db; len(db.members) > 2 && !s.running(db).IsMajorityOf(db.members) {
+		s.stoppedInMinority = s.stoppedInMinority.With(member)
+		return
+	}
+	s.checkSpare(member)
+}
+
 // checkSpare is the safety rule for taking a serving member away for a while.
 func (s *Sim) checkSpare(member name) {
 	db := s.machines[member].db

@@ -46,7 +46,7 @@ func (n *node) StopService(ctx context.Context, _ broker.Phase) error {
 			n.destroy(n.name)
 		}
 		if m.booted {
-			n.checkSpare(n.name)
+			n.checkStop(n.name)
 			n.loseVolatile(m)
 		}
 		m.stop()

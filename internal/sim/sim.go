@@ -40,6 +40,8 @@ type Sim struct {
 
 	losses     []Loss
 	violations []string
+	// stoppedInMinority are the members that were stopped while most others were away, which only a recovery may do.
+	stoppedInMinority names
 }
 
 // Loss is something that is gone for good.
@@ -128,10 +130,17 @@ func (s *Sim) Losses() []Loss {
 }
 
 // Violations returns the safety rules that calls have broken, losses aside.
-func (s *Sim) Violations() []string {
+func (s *Sim) Violations() []string { return s.violationsBeyond(nil) }
+
+// violationsBeyond allows for a recovery that gives up these members.
+func (s *Sim) violationsBeyond(givenUp names) []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Clone(s.violations)
+	found := slices.Clone(s.violations)
+	for _, member := range s.stoppedInMinority.Without(givenUp...) {
+		found = append(found, fmt.Sprintf("%s was stopped in a cluster without a majority", member))
+	}
+	return found
 }
 
 func (s *Sim) lose(loss Loss) {
