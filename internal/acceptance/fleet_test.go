@@ -144,14 +144,15 @@ func (f *fleet) surviving(ids []string) int {
 	return len(slices.DeleteFunc(machineIDs(f.known), func(id string) bool { return id == "" || !slices.Contains(ids, id) }))
 }
 
-// roll applies a saved plan, which has to replace every machine.
-func (f *fleet) roll(texts ...string) {
+// roll applies a saved plan, which has to replace every machine. It returns what the plan printed.
+func (f *fleet) roll(texts ...string) lab.Output {
 	f.Helper()
 	before := machineIDs(f.known)
-	f.expect(f.Plan(), 2, texts...)
+	plan := f.expect(f.Plan(), 2, texts...)
 	applied := f.expect(f.Run("apply", lab.PlanFile), 0)
 	f.Logf("the apply took %s", applied.Took)
 	f.omits(applied, "cannot be reached", "host key")
 	equal(f, "the number of old machines", f.surviving(before), 0)
 	f.settled()
+	return plan
 }

@@ -3,6 +3,7 @@ package acceptance
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +11,35 @@ import (
 
 	"terraform-provider-rabbitmq/internal/lab"
 )
+
+// varying matches what differs from one run to the next: a cluster's ID, a size, or any other number.
+var varying = regexp.MustCompile(`rabbitmq-cluster-id-[\w-]+|\d+( (bytes|[KMG]iB))?`)
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+func readGuide(name string) string {
+	return string(must(os.ReadFile("../../docs/guides/" + name + ".md")))
+}
+
+// printsAsShown requires each line of the guide's code block that has the phrase.
+func (s *story) printsAsShown(output lab.Output, guide, phrase string) {
+	s.Helper()
+	printed, found := varying.ReplaceAllString(output.Text, "N"), false
+	for _, block := range regexp.MustCompile("(?s)```\\w*\n(.*?)```").FindAllStringSubmatch(readGuide(guide), -1) {
+		if !strings.Contains(block[1], phrase) {
+			continue
+		}
+		found = true
+		for line := range strings.Lines(block[1]) {
+			if !strings.Contains(printed, varying.ReplaceAllString(oneLine(line), "N")) {
+				s.Errorf("%s shows %q, which is not in:\n%s", guide, line, output.Raw)
+			}
+		}
+	}
+	if !found {
+		s.Errorf("%s shows no output with %q", guide, phrase)
+	}
+}
 
 // reader is a story in examples/ssh, on which several guides build.
 type reader struct {
@@ -34,7 +64,7 @@ func (r *reader) follow(guide, resource string, texts ...string) {
 	for _, operation := range r.Operations(resource) {
 		texts = append(texts, strconv.Quote(operation))
 	}
-	page := strings.Join(strings.Fields(string(must(os.ReadFile("../../docs/guides/"+guide+".md")))), " ")
+	page := oneLine(readGuide(guide))
 	if missing := slices.DeleteFunc(texts, func(text string) bool { return strings.Contains(page, text) }); len(missing) > 0 {
 		r.Errorf("%s lacks %q. The plan is:\n%s", guide, missing, plan.Raw)
 	}

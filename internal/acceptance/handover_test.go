@@ -19,7 +19,7 @@ func (f *fleet) formAndRoll() {
 	sizes := replicasOf(f.declared[0])
 	f.scene("a new image")
 	f.newImage()
-	f.roll("Queues move to other nodes", `classic queue "archive"`, "hand over to rabbit@mq2")
+	f.printsAsShown(f.roll("hand over to rabbit@mq2"), "replacing-machines", `classic queue "archive"`)
 	for queue, replicas := range sizes {
 		f.expectReplicas(len(replicas), queue)
 	}

@@ -3,6 +3,7 @@ package acceptance
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"terraform-provider-rabbitmq/internal/lab"
 )
@@ -119,7 +120,10 @@ func outages(t *testing.T, spec lab.Spec) {
 
 	s.scene("a member is frozen")
 	c.Pause()
-	s.quiet("Cluster is partitioned", "rabbit@a cannot see rabbit@c")
+	// Erlang itself would wait a minute for it.
+	if plan := s.quiet("Cluster is partitioned", "rabbit@a cannot see rabbit@c"); plan.Took > 10*time.Second {
+		t.Errorf("the plan waited %s for a frozen node", plan.Took)
+	}
 	c.Unpause()
 
 	s.scene("a member is cut off, and no change runs")

@@ -241,8 +241,9 @@ func TestBlueGreen(t *testing.T) {
 
 	s.scene("the plan names what differs")
 	s.migrate(blue)
-	t.Log(s.expect(s.Plan(), 2, `queue "orders" in vhost "/": type (quorum, not classic)`, `policy "ha" in vhost "/": without ha-mode, ha-sync-mode`,
-		`policy "only-ha"`, "without x-queue-master-locator", `on the target: - "mail"`).Raw)
+	plan := s.expect(s.Plan(), 2, `policy "ha" in vhost "/": without ha-mode, ha-sync-mode`,
+		`policy "only-ha"`, "without x-queue-master-locator", `on the target: - "mail"`)
+	s.printsAsShown(plan, "migration", `queue "orders" in vhost "/": type (quorum, not classic)`)
 
 	s.scene("an apply that is killed leaves nothing behind")
 	apply := s.Workspace.Start("apply", lab.PlanFile)

@@ -37,6 +37,7 @@ func TestPipelineExample(t *testing.T) {
 	s.Env = append(s.Env, "PATH="+bin+":"+os.Getenv("PATH"), "TF_CLI_ARGS_apply=-no-color")
 	printed := s.expect(s.Exec("sh", "apply.sh"), 0, "What this apply did")
 	s.omits(printed, "tf_req_id")
+	s.printsAsShown(printed, "pipelines", "What this apply did")
 	joined := regexp.MustCompile(`(?m)^\[cluster of rabbit@mq1, \d+s\] step 3: join rabbit@mq2 through rabbit@mq1$`)
 	if !joined.MatchString(printed.Raw) {
 		t.Fatalf("the apply lacks its progress:\n%s", printed.Raw)

@@ -14,11 +14,13 @@ func TestUpgradeInPlace(t *testing.T) {
 	s, nodes := formed(t, lab.Spec{Layout: lab.Package, Version: mnesia, LaterVersion: newest}, "a", "b", "c")
 	a, traffic := nodes[0], s.traffic(nodes...)
 	s.copyExamples("data-sources/rabbitmq_upgrade_check/*.tf")
-	check := func(version string, problems ...string) {
+	check := func(version string, problems ...string) lab.Output {
 		t.Helper()
-		if plan := s.expect(s.Plan("-var", "next_version="+version), 0, problems...); len(problems) == 0 {
+		plan := s.expect(s.Plan("-var", "next_version="+version), 0, problems...)
+		if len(problems) == 0 {
 			s.omits(plan, "Check block assertion failed")
 		}
+		return plan
 	}
 	declare := func(version string, held string) {
 		s.declare(nodes, `restart_triggers = { version = "`+version+`" }`, "enable_feature_flags = true", "hold_feature_flags = ["+held+"]", `timeouts = { update = "5m" }`)
@@ -46,7 +48,7 @@ func TestUpgradeInPlace(t *testing.T) {
 
 	s.scene("the check names a path that is too long, and a mirroring policy")
 	a.Ctl("set_policy", "ha", "^mirrored", `{"ha-mode":"all"}`)
-	check("4.3", "RabbitMQ 3.13 cannot go straight to 4.3: upgrade to 4.2 first")
+	s.printsAsShown(check("4.3", "RabbitMQ 3.13 cannot go straight to 4.3: upgrade to 4.2 first"), "restarts-and-upgrades", "Check block")
 	check(khepri, `has no mirrored classic queues (policy "ha" in vhost "/")`)
 
 	s.scene("a roll into a version that would not boot is refused")

@@ -80,6 +80,7 @@ quorum_queue.continuous_membership_reconciliation.trigger_interval = 1000`}, "a1
 
 	z.scene("a killed apply, and the one that finishes it")
 	z.place("balanced", nodes)
+	z.printsAsShown(z.Plan(), "zones", "place replicas")
 	apply := z.StartApply()
 	z.awaitDuring(apply, "it adds replicas", func() bool { return z.timesLogged("add ") > 0 })
 	apply.Kill()

@@ -68,9 +68,14 @@ func wantDeadline(t *testing.T, r transport.Runner, argv ...string) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
+	began := time.Now()
 	_, err := r.Run(ctx, argv, nil)
 	if !errors.Is(err, context.DeadlineExceeded) || broker.IsPermanent(err) {
 		t.Errorf("got %v, want the context's deadline", err)
+	}
+	// A runner that waited for the command would report the same error.
+	if took := time.Since(began); took > 4*time.Second {
+		t.Errorf("the call returned only after %s", took)
 	}
 }
 
