@@ -194,3 +194,36 @@ func TestFailuresOfAService(t *testing.T) {
 		s.Log(node.BootLog(s.Context()))
 	})
 }
+
+// Asked for its metadata during its boot, a node compiles Khepri's functions. The boot
+// does that too, and fails if it loses the race to start the process that both need.
+func TestLookingLeavesABootAlone(t *testing.T) {
+	needs(t, "WIDE")
+	for _, version := range []string{mnesia, "4.1.3", khepri} {
+		t.Run(version, func(t *testing.T) {
+			s := newStory(t)
+			a := s.start(lab.Spec{Version: version}, "a")[0]
+			driver := s.driverOf(a)
+			id, looks := driver.Observe(t.Context()).ClusterID, 0
+			a.Stop()
+			a.Boot()
+			for deadline := time.Now().Add(time.Minute); ; {
+				seen := driver.Observe(t.Context())
+				if seen.Phase == broker.Running {
+					break
+				}
+				if seen.Phase == broker.Booting {
+					looks++
+				}
+				if time.Now().After(deadline) || seen.ClusterID != "" && seen.ClusterID != id {
+					t.Fatalf("the node is %s, with the ID %q", seen.Phase, seen.ClusterID)
+				}
+			}
+			equal(t, "whether a look came during the boot", looks > 0, true)
+			equal(t, "the calls that RabbitMQ had to retry", strings.Count(s.Docker("logs", a.Container), "Mnesia->Khepri fallback handling"), 0)
+
+			a.Eval("rabbit_boot_state:set(booting)")
+			equal(t, "the ID of a node that is late in its boot", driver.Observe(t.Context()).ClusterID, id)
+		})
+	}
+}

@@ -17,16 +17,10 @@ var (
 	moves      = regexp.MustCompile(`^(add|remove) \d+ replicas? .*`)
 )
 
-// startsAgain allows for a boot that fails, as Mnesia's can when all nodes start at once.
-func startsAgain(step string, earlier []string) bool {
-	nodes, starts := strings.CutPrefix(step, "start ")
-	return starts && len(earlier) > 0 && strings.HasPrefix(earlier[len(earlier)-1], "start ") && strings.Contains(earlier[len(earlier)-1], nodes)
-}
-
-func outline(steps []string, store string) []string {
+func outline(steps []string) []string {
 	var kept []string
 	for _, step := range steps {
-		if !unmodelled.MatchString(step) && (store == "khepri" || !startsAgain(step, kept)) {
+		if !unmodelled.MatchString(step) {
 			kept = append(kept, moves.ReplaceAllString(through.ReplaceAllString(step, ""), "move replicas"))
 		}
 	}
@@ -66,7 +60,7 @@ func (s *story) convergeAsModelled(name string, spec lab.Spec, operations ...str
 		ran = append(ran, text)
 	}
 	store := map[string]string{khepri: "khepri", mnesia: "mnesia"}[spec.Version]
-	if got, want := outline(ran, store), outline(s.modelSteps(name, store), store); !slices.Equal(got, want) {
+	if got, want := outline(ran), outline(s.modelSteps(name, store)); !slices.Equal(got, want) {
 		s.Errorf("real nodes took the steps\n%q\nand the model\n%q", got, want)
 	}
 	return output

@@ -27,10 +27,18 @@ Served = [
     {owes_queues, fun() -> Global(terraform_cluster_lost_queues) =/= null end},
     {zones, fun() -> rabbit_json:decode(Global(terraform_cluster_zones)) end},
     {claims, fun() -> rabbit_json:decode(Global(terraform_cluster_claims)) end}],
+%% During a boot, RabbitMQ's own way into Mnesia compiles functions for Khepri. The boot
+%% does that too, and fails if both start Erlang's cover server at the same moment.
+ClusterID = fun() ->
+    case Own =/= running andalso Store() of
+        mnesia -> element(3, hd(mnesia:dirty_read(rabbit_runtime_parameters, internal_cluster_id)));
+        _ -> Global(internal_cluster_id)
+    end
+end,
 %% A stopped Khepri node answers with empty tables instead of an error.
 {Keys, Facts} = lists:unzip(
     [{members, Members}, {peers, Peers}] ++
-    [{cluster_id, fun() -> Global(internal_cluster_id) end} || Own =/= stopped] ++
+    [{cluster_id, ClusterID} || Own =/= stopped] ++
     [Fact || Own =:= running, Fact <- Served]),
 Asked = maps:from_list(lists:zip(Keys, Parallel(fun(Fact) -> Fact() end, Facts, 3000))),
 
