@@ -12,8 +12,8 @@ import (
 	"terraform-provider-rabbitmq/internal/lab"
 )
 
-// varying matches what differs from one run to the next: a cluster's ID, a size, or any other number.
-var varying = regexp.MustCompile(`rabbitmq-cluster-id-[\w-]+|\d+( (bytes|[KMG]iB))?`)
+// varying matches what differs from one run to the next: a cluster's ID, a node, a size, or any other number.
+var varying = regexp.MustCompile(`rabbitmq-cluster-id-[\w-]+|rabbit@\w+|[\d.]+ (bytes|[KMG]iB)|\d+`)
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 

@@ -80,7 +80,6 @@ quorum_queue.continuous_membership_reconciliation.trigger_interval = 1000`}, "a1
 
 	z.scene("a killed apply, and the one that finishes it")
 	z.place("balanced", nodes)
-	z.printsAsShown(z.Plan(), "zones", "place replicas")
 	apply := z.StartApply()
 	z.awaitDuring(apply, "it adds replicas", func() bool { return z.timesLogged("add ") > 0 })
 	apply.Kill()
@@ -95,7 +94,7 @@ quorum_queue.continuous_membership_reconciliation.trigger_interval = 1000`}, "a1
 	z.eventually("RabbitMQ has grown the queue", func() bool { return len(replicasOf(nodes[0])["quorum0"]) == 5 })
 	catalog := z.inventoryOf(nodes[0], broker.InventoryScope{Catalog: true}).Queues
 	equal(t, "the queue's target size", catalog[slices.IndexFunc(catalog, func(q broker.Queue) bool { return q.ID == broker.NewQueueID("/", "quorum0") })].Target, 5)
-	z.expect(z.Plan(), 2, "place replicas on rabbit@")
+	z.printsAsShown(z.expect(z.Plan(), 2), "zones", "place replicas on rabbit@")
 	z.expect(z.Run("apply", lab.PlanFile), 0)
 	z.settled()
 	z.expectReplicas(5, "quorum0")
