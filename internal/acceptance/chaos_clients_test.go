@@ -50,7 +50,7 @@ func (c *chaos) startClients(home *lab.Node, outage time.Duration) *clients {
 	sensor.retain("reading", started.retained, "")
 	equal(c, "the retained message", sensor.retained("reading"), started.retained)
 	_ = sensor.Close()
-	saveRetained(home)
+	syncTables(home)
 
 	started.publisher = c.StartPublisher(c.shape.nodes(), "orders", "events", "jobs", "archive")
 	consumed := map[string]lab.Kind{"orders": lab.Quorum, "jobs": lab.Classic}
@@ -77,12 +77,13 @@ func (c *clients) verify() int {
 		isRetained = reader.retained("reading") == c.retained || isRetained
 		reader.retain("reading", "", "")
 		_ = reader.Close()
-		saveRetained(node)
+		syncTables(node)
 	}
 	equal(c, "whether a member has the retained message", isRetained, true)
 	c.deleteQueues(c.declared[0], "jobs", "archive")
 	return confirmed
 }
 
-// saveRetained does at once what RabbitMQ does every 2 s. A crash before that is not the provider's loss.
-func saveRetained(node *lab.Node) { node.Eval("lists:foreach(fun dets:sync/1, dets:all())") }
+// syncTables saves at once what RabbitMQ saves by a timer: retained messages every 2 s, and the
+// names of new replicas twice a second. A crash before that is not the provider's loss.
+func syncTables(node *lab.Node) { node.Eval("lists:foreach(fun dets:sync/1, dets:all())") }

@@ -101,8 +101,7 @@ func TestRecoveryFromAnUnfinishedTransaction(t *testing.T) {
 	s, nodes := formed(t, lab.Spec{Version: mnesia}, "a", "b", "c")
 	a, b, c := nodes[0], nodes[1], nodes[2]
 	c.Publish("orders", 5)
-	// Ra saves the names of new replicas only twice a second.
-	c.Eval(`lists:foreach(fun dets:sync/1, dets:all())`)
+	syncTables(c)
 
 	s.scene("the survivor crashes in a transaction whose outcome only the lost members knew")
 	c.Eval(`Tid = {tid, 1000000, rpc:call('rabbit@b', erlang, whereis, [init])},

@@ -81,10 +81,11 @@ func (s *Sim) DrawFaults(t *rapid.T, hosts []string) {
 
 // Unpermitted returns the violations, and the losses that nobody agreed to.
 func (s *Sim) Unpermitted(consent broker.Names, majority bool) []string {
-	found := s.Violations()
+	var givenUp names
 	if majority {
-		found = s.violationsBeyond(consent)
+		givenUp = consent
 	}
+	found := s.violationsBeyond(givenUp)
 	for _, loss := range s.Losses() {
 		if !consent.Has(loss.Node) && (!loss.Majority || !majority) {
 			found = append(found, fmt.Sprintf("%s was lost with %s", loss.What, loss.Node))
