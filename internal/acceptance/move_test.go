@@ -217,10 +217,6 @@ func (m moving) outlivesRestart() {
 // retiresTarget has Terraform move every queue that the target has been given.
 func (m moving) retiresTarget() {
 	m.scene("the new home retires")
-	// A plan is refused if a queue vanishes between its look at the list and its look at the queue.
-	m.eventually("the queue that lost its consumer in the restart has expired", func() bool {
-		return m.source.Eval(`element(1, rabbit_amqqueue:lookup(rabbit_misc:r(<<"/">>, queue, <<"kept-by-a-consumer">>)))`) == "error"
-	})
 	m.target.Declare("last", lab.Classic, nil)
 	backlog := m.other.StartSender(lab.Load{Key: "last", Size: 1024, Count: 2000}).Wait()
 	steady := m.other.StartSender(lab.Load{Key: "last", Size: 100, Interval: 5 * pace})

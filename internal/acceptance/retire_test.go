@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"strings"
 	"testing"
 
 	"terraform-provider-rabbitmq/internal/lab"
@@ -37,6 +38,33 @@ func TestRetire(t *testing.T) {
 		s.Destroy()
 		equal(t, "whether the former home runs", a.Running(), false)
 		traffic.Verify(c)
+	})
+}
+
+func TestRetiringAmidShortLivedQueues(t *testing.T) {
+	needs(t, "WIDE")
+	onBothStores(t, func(t *testing.T, spec lab.Spec) {
+		s, nodes := formed(t, spec, "a", "b")
+		b := nodes[1]
+		b.Eval(`[spawn(fun() ->
+			group_leader(whereis(init), self()),
+			Name = rabbit_misc:r(<<"/">>, queue, integer_to_binary(Number)),
+			(fun Again() ->
+				{new, Queue} = rabbit_amqqueue:declare(Name, true, false, [], none, <<"test">>),
+				rabbit_amqqueue:delete(Queue, false, false, <<"test">>),
+				application:get_env(rabbit, calm, false) orelse Again()
+			end)()
+		end) || Number <- lists:seq(1, 4)], ok`)
+		s.extra["b"] = []string{"retire = true"}
+		s.declare(nodes)
+		sawQueues := false
+		for range 15 {
+			sawQueues = strings.Contains(s.expect(s.Plan(), 2).Raw, "Queues move to other nodes") || sawQueues
+		}
+		equal(t, "whether a plan saw a short-lived queue", sawQueues, true)
+		b.Eval("application:set_env(rabbit, calm, true)")
+		s.declared = nodes[:1]
+		s.converge("retire rabbit@b")
 	})
 }
 

@@ -79,6 +79,9 @@ func queueBelonging(queue broker.Queue, replica broker.Replica) belonging {
 		item.immovable = "too few of its replicas run"
 	case queue.Kind != broker.Classic:
 		item.immovable = "its type is a plugin's"
+	// A queue that its home does not list was declared or deleted while the nodes were read.
+	case replica.State == broker.Offline:
+		item.classic = queue.ID
 	case replica.Messages == nil:
 		item.immovable = cmp.Or(replica.Immovable, "it does not answer")
 	default:

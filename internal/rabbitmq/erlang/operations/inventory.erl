@@ -114,6 +114,12 @@ Silent = fun(Record) ->
         _ -> #{state => syncing}
     end
 end,
+%% A classic queue that has been deleted since the list was read is not silent.
+Remaining = sets:from_list(case lists:member(null, Held) of true -> lists:map(fun amqqueue:get_pid/1, AllQueues()); false -> [] end),
+Entries = fun({Record, null}) ->
+                  [{QueueID(Record), Silent(Record)} || Kind(Record) =/= classic orelse sets:is_element(amqqueue:get_pid(Record), Remaining)];
+             ({Record, Replica}) -> [{QueueID(Record), Replica}]
+          end,
 
 PluginTypes = [{Type, Plugin} || {Type, Module} <- rabbit_registry:lookup_all(exchange),
                                  {ok, Plugin} <- [application:get_application(Module)], Plugin =/= rabbit],
@@ -131,8 +137,7 @@ Group = fun(Name) -> Within(5000, fun() -> RaReplica(Name) end) end,
       false -> #{}
   end,
   local_plugins => LocalPlugins(),
-  replicas => maps:from_list(lists:zipwith(fun(Record, null) -> {QueueID(Record), Silent(Record)};
-                                              (Record, Replica) -> {QueueID(Record), Replica} end, Local, Held)),
+  replicas => maps:from_list(lists:flatmap(Entries, lists:zip(Local, Held))),
   store => Group(rabbitmq_metadata),
   coordinator => Group(rabbit_stream_coordinator),
   queues => case Arg(catalog) of true -> lists:map(CatalogEntry, Queues); _ -> null end,
