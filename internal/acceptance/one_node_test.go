@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -214,6 +215,8 @@ func TestLookingLeavesABootAlone(t *testing.T) {
 				}
 				if seen.Phase == broker.Booting {
 					looks++
+					// So early in a boot, a recovery's look may well fail.
+					_, _ = driver.Inventory(t.Context(), broker.InventoryScope{Catalog: true, Recovery: true})
 				}
 				if time.Now().After(deadline) || seen.ClusterID != "" && seen.ClusterID != id {
 					t.Fatalf("the node is %s, with the ID %q", seen.Phase, seen.ClusterID)
@@ -226,4 +229,25 @@ func TestLookingLeavesABootAlone(t *testing.T) {
 			equal(t, "the ID of a node that is late in its boot", driver.Observe(t.Context()).ClusterID, id)
 		})
 	}
+}
+
+func TestLooksFollowANodeFromOneVMToTheNext(t *testing.T) {
+	s := newStory(t)
+	a := s.start(lab.Spec{Layout: lab.Package, Version: khepri}, "a")[0]
+	driver := s.driverOf(a)
+	first := driver.Observe(t.Context())
+	a.Stop()
+	equal(t, "the phase once the VM has ended", driver.Observe(t.Context()).Phase, broker.Down)
+	a.Boot()
+	a.AwaitBoot()
+	second := driver.Observe(t.Context())
+	equal(t, "whether the next VM is another", second.Phase == broker.Running && second.Incarnation != first.Incarnation, true)
+
+	a.Stop()
+	a.Shell("echo RABBITMQ_DIST_PORT=25999 >>/etc/rabbitmq/rabbitmq-env.conf")
+	a.Boot()
+	a.AwaitBoot()
+	moved := slices.ContainsFunc(driver.Observe(t.Context()).Listeners, func(listener broker.Listener) bool { return listener.Port == 25999 })
+	equal(t, "whether the VM is found on its new port", moved, true)
+	equal(t, "the error of a call to it", driver.SetClusterName(t.Context(), "moved"), nil)
 }

@@ -1,5 +1,10 @@
 package broker
 
+import "time"
+
+// PeerLimit is how long a node that is observed waits for each peer, before it reports that one as Silent.
+const PeerLimit = 1500 * time.Millisecond
+
 // Phase is how far a node is from serving clients.
 type Phase string
 

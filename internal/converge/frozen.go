@@ -7,12 +7,8 @@ import (
 	"terraform-provider-rabbitmq/internal/broker"
 )
 
-// Together these are as long as a member waits for a silent peer.
-const (
-	// pingAfter spares a healthy node the second call.
-	pingAfter = 500 * time.Millisecond
-	pingLimit = time.Second
-)
+// pingAfter spares a healthy node the second call.
+const pingAfter = 500 * time.Millisecond
 
 // observeUnlessFrozen stops waiting for a node once silent is closed, if its machine
 // does not answer either. A node that is only cut off from its peers has its say.
@@ -27,7 +23,7 @@ func observeUnlessFrozen(ctx context.Context, node Node, silent <-chan struct{})
 		}
 	}()
 	go func() {
-		if sleep(unanswered, pingAfter+pingLimit) {
+		if sleep(unanswered, broker.PeerLimit) {
 			select {
 			case <-silent:
 				giveUp()

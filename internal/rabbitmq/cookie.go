@@ -9,7 +9,7 @@ import (
 // StageCookie puts cookie beside the node's cookie file. Nothing uses it yet.
 func (n *Node) StageCookie(ctx context.Context, cookie broker.Cookie) error {
 	n.secrets.add(cookie.Reveal())
-	_, err := n.runHost(ctx, cookie.Reveal(), "stage_cookie")
+	_, err := n.runHostAt(ctx, n.currentRoute().vm, cookie.Reveal(), "stage_cookie")
 	return err
 }
 
@@ -24,14 +24,16 @@ func (n *Node) SwitchCookie(ctx context.Context, file broker.CookieFile, cookie 
 		Staged string `json:"staged"`
 	}{file.Path + ".new"})
 	if err == nil {
-		n.setRoute(route{carrier: n.currentRoute().carrier, cookie: cookie})
+		by := n.currentRoute()
+		by.readsFile, by.cookie = false, cookie
+		n.setRoute(by)
 	}
 	return err
 }
 
 // InstallCookie moves the staged cookie over the file.
 func (n *Node) InstallCookie(ctx context.Context) error {
-	_, err := n.runHost(ctx, "", "install_cookie")
+	_, err := n.runHostAt(ctx, n.currentRoute().vm, "", "install_cookie")
 	return err
 }
 

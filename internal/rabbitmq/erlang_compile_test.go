@@ -34,17 +34,29 @@ func TestAccErlangCompiles(t *testing.T) {
 	}
 }
 
-// erlangCode holds the files of erlang/ by path, and the programs and modules by name.
+// erlangCode holds the files of erlang/ by path, and the source of programs and modules by name.
 type erlangCode struct {
-	files    map[string]string
-	programs map[string]program
-	modules  map[string]module
+	files, programs, modules map[string]string
+	// statements are what a node parses one at a time.
+	statements map[string]bool
 }
+
+// inOnePiece is a program as the compiler can check it, without lib/evaluate.erl.
+func inOnePiece(p program) string {
+	return "Args = erlang:get(args),\n" + around("lib/reply", strings.Join(p.statements(), ",\n")) + ".\n"
+}
+
+const asItIsSent = "whole"
 
 // packageErlang makes every program that the package's source composes.
 func packageErlang(t *testing.T) erlangCode {
 	t.Helper()
-	code := erlangCode{map[string]string{}, map[string]program{}, map[string]module{"mover": moverModule}}
+	whole, err := bind(haltProgram, "rabbit@a", Install{}, struct{}{})
+	mustSucceed(t, err)
+	code := erlangCode{
+		files: map[string]string{}, programs: map[string]string{asItIsSent: whole.printing()},
+		modules: map[string]string{"mover": moverModule.source()}, statements: map[string]bool{},
+	}
 	mustSucceed(t, fs.WalkDir(erlang, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -64,16 +76,12 @@ func packageErlang(t *testing.T) erlangCode {
 		file, err := parser.ParseFile(positions, path, nil, 0)
 		mustSucceed(t, err)
 		ast.Inspect(file, func(node ast.Node) bool {
-			switch node := node.(type) {
-			case *ast.FuncDecl:
-				return composers[node.Name.Name] == nil
-			case *ast.CallExpr:
+			if node, ok := node.(*ast.CallExpr); ok {
 				if name, ok := node.Fun.(*ast.Ident); ok && composers[name.Name] != nil {
-					files := stringLiterals(t, positions, node.Args)
-					// The prelude and the reply are composed too, but only as parts of the others.
-					if part := composers[name.Name](files...); part != prelude && part != reply {
-						position := positions.Position(node.Pos())
-						code.programs[fmt.Sprintf("%s-%d-%d", path, position.Line, position.Column)] = part
+					position, p := positions.Position(node.Pos()), composers[name.Name](stringLiterals(t, positions, node.Args)...)
+					code.programs[fmt.Sprintf("%s-%d-%d", path, position.Line, position.Column)] = inOnePiece(p)
+					for _, statement := range p.statements() {
+						code.statements[statement] = true
 					}
 				}
 			}
@@ -121,10 +129,11 @@ func (c erlangCode) compile(t *testing.T, release string) compilation {
 	for path, text := range c.files {
 		tree[path] = &fstest.MapFile{Data: []byte(text)}
 	}
-	for name, p := range c.programs {
-		bound, err := bind(p, "rabbit@a", Install{}, struct{}{})
-		mustSucceed(t, err)
-		tree["sent/"+name] = &fstest.MapFile{Data: []byte(bound.printing())}
+	for name, source := range c.programs {
+		tree["sent/"+name] = &fstest.MapFile{Data: []byte(source)}
+	}
+	for i, statement := range slices.Sorted(maps.Keys(c.statements)) {
+		tree["statements/"+strconv.Itoa(i)] = &fstest.MapFile{Data: []byte(statement + ".\n")}
 	}
 	for name, m := range c.modules {
 		tree["modules/"+name] = &fstest.MapFile{Data: []byte(m)}

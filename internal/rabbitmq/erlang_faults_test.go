@@ -43,6 +43,12 @@ func TestAccErlangFaultsAreFoundAtTheirLines(t *testing.T) {
 		expectRemarks(t, code.compile(t, lab.DefaultVersion).problems, []remark{{"erlang/lib/spare.erl", 1, "no program"}})
 	})
 
+	t.Run("statement that is cut in two", func(t *testing.T) {
+		code, _ := plant(t, nil)
+		code.statements["Half = fun() -> first"] = true
+		expectRemarks(t, code.compile(t, lab.DefaultVersion).problems, []remark{{"program.go", 0, "Half = fun() -> first"}})
+	})
+
 	t.Run("module", func(t *testing.T) {
 		// The last file, so that the faults end both texts.
 		const path, faults = "erlang/mover/take_over.erl", "spare() -> rabbit_misc:version(1).\n"
@@ -81,12 +87,12 @@ func TestAccErlangFaultsAreFoundAtTheirLines(t *testing.T) {
 func plant(t *testing.T, faults []planted) (erlangCode, []remark) {
 	t.Helper()
 	code := packageErlang(t)
-	maps.DeleteFunc(code.programs, func(_ string, p program) bool { return p != joinProgram })
+	maps.DeleteFunc(code.programs, func(name, source string) bool { return name != asItIsSent && source != inOnePiece(joinProgram) })
 	clear(code.modules)
 	var want []remark
 	for _, file := range []string{plantedOperation, plantedLibrary} {
 		path := "erlang/" + file + ".erl"
-		text, sent := strings.TrimSuffix(code.files[path], ".\n"), string(compose(file))
+		text, sent := strings.TrimSuffix(code.files[path], ".\n"), readExpressions(file)
 		for _, fault := range faults {
 			if fault.file == file {
 				// The blank line and the comment are not sent, so the lines of the two texts differ.
@@ -96,8 +102,8 @@ func plant(t *testing.T, faults []planted) (erlangCode, []remark) {
 			}
 		}
 		code.files[path] = text + ".\n"
-		for name, p := range code.programs {
-			code.programs[name] = program(strings.Replace(string(p), string(compose(file)), sent, 1))
+		for name, source := range code.programs {
+			code.programs[name] = strings.Replace(source, readExpressions(file), sent, 1)
 		}
 	}
 	return code, want

@@ -104,7 +104,12 @@ func (o hostOutput) cookieTexts() []string {
 var errNoMachine = errors.New("its machine cannot be reached")
 
 // runHost runs one verb of host.sh on the node's machine.
-func (n *Node) runHost(ctx context.Context, stdin, verb string, args ...string) (output hostOutput, err error) {
+func (n *Node) runHost(ctx context.Context, stdin, verb string, args ...string) (hostOutput, error) {
+	return n.runHostAt(ctx, foundVM{}, stdin, verb, args...)
+}
+
+// runHostAt is runHost for a VM that need not be found again.
+func (n *Node) runHostAt(ctx context.Context, vm foundVM, stdin, verb string, args ...string) (output hostOutput, err error) {
 	defer func() { err = n.secrets.redactError(err) }()
 	if n.runner == nil {
 		return hostOutput{}, errNoMachine
@@ -119,7 +124,7 @@ func (n *Node) runHost(ctx context.Context, stdin, verb string, args ...string) 
 	}
 	argv = append(argv, "/bin/sh", "-c", hostScript, "terraform-provider-rabbitmq", verb, string(n.name),
 		n.install.CLIDir, n.install.CookiePath, n.install.DataDir, n.install.User(), strconv.FormatBool(contained),
-		strconv.FormatBool(len(n.install.StartCommand) > 0), n.Places().lines(), askScript)
+		strconv.FormatBool(len(n.install.StartCommand) > 0), n.Places().lines(), askScript, vm.note)
 	argv = append(argv, args...)
 
 	result, err := n.runner.Run(ctx, argv, []byte(stdin))

@@ -6,8 +6,8 @@
 }
 verb=$1 node=$2 cli_dir=$3 cookie=$4 given_dir=$5 user=$6 contained=$7 has_commands=$8 remembered=$9
 shift 9
-ask_script=$1 data_dir=''
-shift
+ask_script=$1 vm_note=$2 data_dir=''
+shift 2
 umask 077
 cd / || exit
 export LC_ALL=C.UTF-8
@@ -88,7 +88,6 @@ each_copy() {
 size_of() { fact size "$(du -sk "$1" 2>/dev/null)"; }
 
 describe_host() {
-	fact hostname "$(uname -n)"
 	describe_cookies
 	describe_install
 	{ [ -d /run/systemd/system ] || [ -x /etc/init.d/rabbitmq-server ]; } && fact service yes
@@ -147,15 +146,6 @@ private_home() {
 	printf %s "$1" >"$scratch/.erlang.cookie"
 }
 
-# Distribution can be bound to one address, which the kernel prints backwards.
-find_address() {
-	address=127.0.0.1
-	line=$(grep -m 1 ":$(printf %04X "$port") 00000000:0000 0A" /proc/net/tcp 2>/dev/null) || return 0
-	line=${line#*: }
-	number=$((0x${line%%:*}))
-	[ "$number" = 0 ] || address=$((number & 255)).$((number >> 8 & 255)).$((number >> 16 & 255)).$((number >> 24))
-}
-
 # The cookie comes from "file", or from the first line of "stdin". The rest of
 # stdin is the program.
 call() {
@@ -170,10 +160,11 @@ call() {
 			private_home "$secret"
 			command -v erl_call >/dev/null || [ "$me" = "$uid" ] || chown -R "$uid:$gid" "$scratch"
 		fi
-		find_address
+		[ -n "$address" ] || find_address
 		erlang erl_call -address "$address:$port" -R -timeout "$seconds" -e 2>&1 || print_overrides
 		return 0
 	fi
+	fact hostname "$(uname -n)"
 	private_home "$secret"
 	cat >"$scratch/program.erl"
 	case ${node#*@} in *.*) mode=--longnames ;; *) mode='' ;; esac
@@ -264,7 +255,7 @@ control_service() {
 	fact failed "the service did not $action: $(tail -n 5 "$log" | tr '\n' ' ')"
 }
 
-find_vm
+if [ -n "$vm_note" ]; then recall_vm; else find_account; find_vm; fi
 # A call to a VM that has been found is the most frequent, and needs no directory.
 case $verb:$vm_home:$ctl in
 service:* | call:?*:?*) ;;
@@ -274,7 +265,7 @@ home=${vm_home:-$home}
 cookie=${cookie:-$home/.erlang.cookie}
 staged=$cookie.new
 case $verb in
-observe) describe_host; call "$@" ;;
+observe) describe_host; call "$@"; note_vm ;;
 describe) describe_host ;;
 call) call "$@" ;;
 stage_cookie) stage_cookie ;;

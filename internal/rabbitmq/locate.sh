@@ -18,17 +18,21 @@ if erl=$(command -v erl) && ! { command -v erl_call && command -v epmd; } >/dev/
 	extend_path "${erl%/*}"
 fi
 
-me=$(id -u) uid=''
-if account=$(getent passwd "$user" 2>/dev/null || grep "^$user:" /etc/passwd); then
-	IFS=: read -r _ _ uid gid _ home _ <<-END
-		$account
-	END
-fi
-# A container that was given a user runs everything as that one.
-if [ -z "$uid" ] || { [ "$contained" = true ] && [ "$me" != 0 ] && [ "$me" != "$uid" ]; }; then
-	uid=$me gid=$(id -g) home=$HOME
-fi
-account_uid=$uid given_epmd=$ERL_EPMD_PORT runtime='' scripts='' other_dirs='' flags_file='' log_dir='' log_file=''
+given_epmd=$ERL_EPMD_PORT runtime='' scripts='' other_dirs='' flags_file='' log_dir='' log_file='' address=''
+
+find_account() {
+	me=$(id -u) uid=''
+	if account=$(getent passwd "$user" 2>/dev/null || grep "^$user:" /etc/passwd); then
+		IFS=: read -r _ _ uid gid _ home _ <<-END
+			$account
+		END
+	fi
+	# A container that was given a user runs everything as that one.
+	if [ -z "$uid" ] || { [ "$contained" = true ] && [ "$me" != 0 ] && [ "$me" != "$uid" ]; }; then
+		uid=$me gid=$(id -g) home=$HOME
+	fi
+	account_uid=$uid
+}
 
 as_service() {
 	if [ "$me" = "$uid" ]; then sh "$@"; else [ "$me" = 0 ] && su -m -s /bin/sh -- "$user" "$@"; fi
@@ -93,6 +97,29 @@ find_vm() {
 		$(list_vms)
 	END
 	read_names "${vm:-$(erlang epmd -names </dev/null 2>/dev/null)}"
+}
+
+# Distribution can be bound to one address, which the kernel prints backwards.
+find_address() {
+	address=127.0.0.1
+	line=$(grep -m 1 ":$(printf %04X "$port") 00000000:0000 0A" /proc/net/tcp 2>/dev/null) || return 0
+	line=${line#*: }
+	number=$((0x${line%%:*}))
+	[ "$number" = 0 ] || address=$((number & 255)).$((number >> 8 & 255)).$((number >> 16 & 255)).$((number >> 24))
+}
+
+# Finding the VM costs more than most commands do, so a look notes it for those that follow.
+# An address other than the loopback could be another machine's by then.
+note_vm() {
+	[ "$address" != 127.0.0.1 ] || [ -z "$vm_home" ] || fact vm_note "$me:$uid:$gid:$port:$runtime$tab$vm_home"
+}
+
+recall_vm() {
+	IFS=: read -r me uid gid port runtime <<-END
+		${vm_note%%"$tab"*}
+	END
+	vm=noted address=127.0.0.1 vm_home=${vm_note#*"$tab"}
+	home=$vm_home
 }
 
 # Runs ask.sh: beside RabbitMQ's scripts, or else in the VM that a wrapper starts for the CLI.

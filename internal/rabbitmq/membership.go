@@ -44,7 +44,7 @@ func (n *Node) Erase(ctx context.Context, erasure broker.Erasure) (map[broker.No
 	return places, err
 }
 
-var joinProgram = composeJob("lib/data_dir", "operations/join")
+var joinProgram = composeJob("lib/data_dir", "lib/start", "operations/join")
 
 // Join makes an erased node a member of through's cluster, and starts it.
 func (n *Node) Join(ctx context.Context, through broker.NodeName, ram bool) error {

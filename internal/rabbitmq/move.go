@@ -11,8 +11,8 @@ import (
 const moveLimit = 24 * time.Hour
 
 // moverModule moves a classic queue. Its first file describes how.
-var moverModule = composeModule("mover/interface", "mover/layout", "mover/process", "mover/record", "mover/files",
-	"mover/copy", "mover/read", "mover/ledger", "mover/switch", "mover/clients", "mover/target", "mover/store", "mover/take_over")
+var moverModule = module{"mover/interface", "mover/layout", "mover/process", "mover/record", "mover/files",
+	"mover/copy", "mover/read", "mover/ledger", "mover/switch", "mover/clients", "mover/target", "mover/store", "mover/take_over"}
 
 var (
 	loadMoverProgram  = compose("operations/load_mover")
@@ -21,11 +21,11 @@ var (
 
 // mover holds the arguments of lib/transfer.erl.
 type mover struct {
-	Module module `json:"mover"`
+	Module string `json:"mover"`
 	Load   string `json:"load_mover"`
 }
 
-func newMover() mover { return mover{moverModule, loadMoverProgram.remote()} }
+func newMover() mover { return mover{moverModule.source(), loadMoverProgram.remote()} }
 
 // MoveQueues gives classic queues of n another home, and returns why those that
 // failed did. A queue that is gone, or is no longer on n, is no failure.

@@ -31,6 +31,13 @@ type route struct {
 	// readsFile has the carrier use whatever the cookie file holds, and not cookie.
 	readsFile bool
 	cookie    broker.Cookie
+	vm        foundVM
+}
+
+// foundVM is the VM that the last look found. The zero value has host.sh find it anew.
+type foundVM struct {
+	// note is host.sh's own, and holds for that incarnation of the VM alone.
+	note, incarnation string
 }
 
 // Node is one RabbitMQ node. It is safe for concurrent use.
@@ -82,9 +89,9 @@ func remaining(ctx context.Context) time.Duration {
 func (n *Node) carry(ctx context.Context, verb string, by route, source string) (hostOutput, error) {
 	seconds := strconv.Itoa(int(remaining(ctx).Seconds()) + 2)
 	if by.readsFile {
-		return n.runHost(ctx, source, verb, string(by.carrier), seconds, "file")
+		return n.runHostAt(ctx, by.vm, source, verb, string(by.carrier), seconds, "file")
 	}
-	return n.runHost(ctx, by.cookie.Reveal()+"\n"+source, verb, string(by.carrier), seconds, "stdin")
+	return n.runHostAt(ctx, by.vm, by.cookie.Reveal()+"\n"+source, verb, string(by.carrier), seconds, "stdin")
 }
 
 type relayArgs struct {

@@ -16,6 +16,10 @@ import (
 
 var observeProgram = compose("lib/data_dir", "lib/other_dirs", "operations/observe")
 
+var observeArgs = struct {
+	PeerLimit int64 `json:"peer_limit"`
+}{broker.PeerLimit.Milliseconds()}
+
 // observed is what observeProgram answers.
 type observed struct {
 	broker.Observation
@@ -28,7 +32,7 @@ func (n *Node) Observe(ctx context.Context, hints ...broker.Cookie) broker.Obser
 	observe := n.observeDirectly
 	if n.peer != nil {
 		observe = func(ctx context.Context, _ []broker.Cookie) (broker.Observation, error) {
-			return evaluate[broker.Observation](ctx, n, observeProgram, struct{}{})
+			return evaluate[broker.Observation](ctx, n, observeProgram, observeArgs)
 		}
 	}
 	for _, hint := range hints {
@@ -54,50 +58,72 @@ func (n *Node) Observe(ctx context.Context, hints ...broker.Cookie) broker.Obser
 	return seen
 }
 
+// observeDirectly tries each way in, until one is not refused.
 func (n *Node) observeDirectly(ctx context.Context, hints []broker.Cookie) (broker.Observation, error) {
-	bound, err := bind(observeProgram, n.name, n.install, struct{}{})
+	last := n.currentRoute()
+	if last.vm.note != "" {
+		seen, _, err := n.observeBy(ctx, last)
+		if err == nil && seen.Incarnation == last.vm.incarnation {
+			return seen, nil
+		}
+		// The note says nothing of a VM that has ended, or of the one after it.
+		last.vm = foundVM{}
+		if n.setRoute(last); err != nil {
+			return seen, err
+		}
+	}
+	for routes, i := []route{last}, 0; ; i++ {
+		seen, output, err := n.observeBy(ctx, routes[i])
+		if routes = addRoutes(routes, output, hints); seen.Phase != broker.LockedOut || i == len(routes)-1 {
+			return seen, err
+		}
+	}
+}
+
+// observeBy keeps the route for later calls, if the VM replies.
+func (n *Node) observeBy(ctx context.Context, by route) (broker.Observation, hostOutput, error) {
+	bound, err := bind(observeProgram, n.name, n.install, observeArgs)
 	if err != nil {
-		return broker.Observation{}, err
+		return broker.Observation{}, hostOutput{}, err
 	}
-	var refusal []byte
-	var host *broker.Host
-	var stranger string
-	routes := []route{n.currentRoute()}
-	for i := 0; i < len(routes); i++ {
-		output, err := n.carry(ctx, "observe", routes[i], bound.printing())
-		if err != nil {
-			return broker.Observation{}, err
-		}
-		host = n.describeHost(output)
-		loss, err := n.lossAtStop(ctx, output)
-		if err != nil {
-			return broker.Observation{}, err
-		}
-		host.StopDeletes = loss != ""
-		if output.fact("vm") != "listening" {
-			return n.observeFiles(output, host), nil
-		}
-		reply, err := parseReply[observed](output.rest)
-		if errors.Is(err, errNoReply) {
-			refusal, stranger = output.rest, output.fact("stranger")
-			routes = addRoutes(routes, output, hints)
-			continue
-		}
-		if err != nil {
-			return broker.Observation{}, err
-		}
-		n.setRoute(routes[i])
-		seen, err := n.accept(reply, routes[i], output, host)
-		if err == nil && seen.AnswersAs == "" && n.learn(reply.Result.Places, output) {
-			return n.observeDirectly(ctx, hints)
-		}
-		return seen, err
+	output, err := n.carry(ctx, "observe", by, bound.printing())
+	if err != nil {
+		return broker.Observation{}, output, err
 	}
-	problem := n.secrets.excerpt(string(refusal))
-	if stranger != "" {
+	host := n.describeHost(output)
+	loss, err := n.lossAtStop(ctx, output)
+	if err != nil {
+		return broker.Observation{}, output, err
+	}
+	if host.StopDeletes = loss != ""; output.fact("vm") != "listening" {
+		return n.observeFiles(output, host), output, nil
+	}
+	reply, err := parseReply[observed](output.rest)
+	switch {
+	case errors.Is(err, errNoReply):
+		return n.lockedOut(output, host), output, nil
+	case err != nil:
+		return broker.Observation{}, output, err
+	}
+	seen, err := n.accept(reply, by, output, host)
+	if by.vm = (foundVM{}); seen.Incarnation != "" {
+		by.vm = foundVM{output.fact("vm_note"), seen.Incarnation}
+	}
+	// A cookie that comes on stdin needs a directory of its own at each call.
+	by.readsFile = by.readsFile || by.carrier == erlCall && by.cookie == host.CookieFile.Cookie
+	n.setRoute(by)
+	if err == nil && seen.AnswersAs == "" && n.learn(reply.Result.Places, output) {
+		return n.observeBy(ctx, by)
+	}
+	return seen, output, err
+}
+
+func (n *Node) lockedOut(output hostOutput, host *broker.Host) broker.Observation {
+	problem := n.secrets.excerpt(string(output.rest))
+	if stranger := output.fact("stranger"); stranger != "" {
 		problem = fmt.Sprintf("RabbitMQ runs there as user %s, so set service_user; %s", stranger, problem)
 	}
-	return broker.Observation{Phase: broker.LockedOut, Host: host, HasData: true, Problem: errors.New(problem)}, nil
+	return broker.Observation{Phase: broker.LockedOut, Host: host, HasData: true, Problem: errors.New(problem)}
 }
 
 // learn keeps the node's own word, and reports whether the output describes another directory for want of it.

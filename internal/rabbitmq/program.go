@@ -1,74 +1,101 @@
 package rabbitmq
 
 import (
-	"bytes"
-	"compress/gzip"
 	"embed"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
-	"regexp"
 	"strings"
 
 	"terraform-provider-rabbitmq/internal/broker"
 )
 
-// MaxReply is the size of the largest document that a node may answer with.
-const MaxReply = 64 << 20
-
 //go:embed erlang
 var erlang embed.FS
 
-// program is a sequence of Erlang expressions, without the final full stop.
-type program string
-
-// compose joins files of erlang/, so that later ones can use what earlier ones bind.
-func compose(files ...string) program {
-	parts := make([]string, len(files))
-	for i, file := range files {
-		parts[i] = strings.TrimSuffix(readCode(file), ".")
-	}
-	return program(strings.Join(parts, ",\n"))
+// program is files of erlang/, of which later ones can use what earlier ones bind.
+// They are read when it is sent, since Terraform starts the provider several times in a run.
+type program struct {
+	files []string
+	// isJob runs the last file as a job.
+	isJob bool
 }
 
-// module is the source of an Erlang module, without its name.
-type module string
+func compose(files ...string) program { return program{files: files} }
 
-// composeModule joins files of erlang/ that hold declarations and functions.
-func composeModule(files ...string) module {
+// composeJob makes the last file a job, which the files before it support.
+func composeJob(files ...string) program { return program{append([]string{"lib/job"}, files...), true} }
+
+// statements returns the expressions at the top level, with the prelude's first.
+func (p program) statements() []string {
+	last := len(p.files) - 1
+	statements := readStatements("lib/prelude")
+	for _, file := range p.files[:last] {
+		statements = append(statements, readStatements(file)...)
+	}
+	if p.isJob {
+		return append(statements, "Job(fun() ->\n"+readExpressions(p.files[last])+"\nend)")
+	}
+	return append(statements, readStatements(p.files[last])...)
+}
+
+// module is files of erlang/ that hold declarations and functions.
+type module []string
+
+// source lacks the module's name.
+func (m module) source() string {
 	var source strings.Builder
-	for _, file := range files {
-		source.WriteString(readCode(file) + "\n")
+	for _, file := range m {
+		source.WriteString(readExpressions(file) + ".\n")
 	}
-	return module(source.String())
+	return source.String()
 }
 
-// readCode returns a file of erlang/ without its comments and indentation.
-func readCode(file string) string {
+// readStatements returns a file of erlang/ without its comments, its indentation and its final full
+// stop. A line that follows a comma and is not indented begins a statement.
+func readStatements(file string) (statements []string) {
 	source, err := erlang.ReadFile("erlang/" + file + ".erl")
 	if err != nil {
 		panic(err)
 	}
-	var code []string
-	for line := range strings.Lines(string(source)) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '%' {
-			code = append(code, line)
-		}
+	var lines []string
+	end := func(with string) {
+		statements, lines = append(statements, strings.TrimSuffix(strings.Join(lines, "\n"), with)), nil
 	}
-	return strings.Join(code, "\n")
+	for line := range strings.Lines(string(source)) {
+		code := strings.TrimSpace(line)
+		if code == "" || code[0] == '%' {
+			continue
+		}
+		if line[0] != ' ' && len(lines) > 0 && strings.HasSuffix(lines[len(lines)-1], ",") {
+			end(",")
+		}
+		lines = append(lines, code)
+	}
+	end(".")
+	return statements
 }
 
-// composeJob makes the last file a job, which the files before it support.
-func composeJob(files ...string) program {
-	last := len(files) - 1
-	return compose(append([]string{"lib/job"}, files[:last]...)...) + ",\nJob(fun() ->\n" + compose(files[last]) + "\nend)"
+func readExpressions(file string) string { return strings.Join(readStatements(file), ",\n") }
+
+// around returns a file of erlang/ with code in the place of its atom 'PROGRAM'.
+func around(file, code string) string {
+	return strings.Replace(readExpressions(file), "'PROGRAM'", code, 1)
 }
 
-var prelude, reply = compose("lib/prelude"), compose("lib/reply")
+var stringEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+// evaluated is the source that runs the program where Args is bound.
+func (p program) evaluated() string {
+	literals := p.statements()
+	for i, statement := range literals {
+		literals[i] = `"` + stringEscapes.Replace(statement) + `."`
+	}
+	return around("lib/evaluate", "["+strings.Join(literals, ",\n")+"]")
+}
 
 // common holds the arguments that programs get beside their own.
 type common struct {
@@ -106,53 +133,8 @@ func bind[Args any](p program, node broker.NodeName, install Install, args Args)
 
 // printing is the source that prints the program's reply.
 func (b bound) printing() string {
-	return fmt.Sprintf("%s,\n%s,\n%s.\n", b.arguments, prelude, strings.Replace(string(reply), "'PROGRAM'", string(b.program), 1))
+	return fmt.Sprintf("%s,\n%s.\n", b.arguments, around("lib/reply", b.program.evaluated()))
 }
 
-// remote is the source that lib/remote.erl runs on another node, with Args bound.
-func (p program) remote() string { return fmt.Sprintf("%s,\n%s.\n", prelude, p) }
-
-// document is a node's reply.
-type document[Result any] struct {
-	Result *Result `json:"result"`
-	Error  string  `json:"error"`
-	// Permanent marks an error that trying again cannot cure.
-	Permanent bool            `json:"permanent"`
-	AnswersAs broker.NodeName `json:"answers_as"`
-}
-
-var (
-	replyChunk = regexp.MustCompile(`reply:([A-Za-z0-9+/=]+)`)
-	errNoReply = errors.New("the node did not reply")
-)
-
-// parseReply finds a reply in a carrier's output. The checksum tells a whole
-// one from one that was cut short.
-func parseReply[Result any](output []byte) (document[Result], error) {
-	var parsed document[Result]
-	var encoded bytes.Buffer
-	for _, chunk := range replyChunk.FindAllSubmatch(output, -1) {
-		encoded.Write(chunk[1])
-	}
-	if encoded.Len() == 0 {
-		return parsed, errNoReply
-	}
-	unzipped, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, &encoded))
-	if err != nil {
-		return parsed, fmt.Errorf("the node's reply is damaged: %w", err)
-	}
-	text, err := io.ReadAll(io.LimitReader(unzipped, MaxReply+1))
-	switch {
-	case err != nil:
-		return parsed, fmt.Errorf("the node's reply is damaged: %w", err)
-	case len(text) > MaxReply:
-		return parsed, broker.Permanent(fmt.Errorf("the node's reply is over the limit of %d MiB", MaxReply>>20))
-	}
-	if err := json.Unmarshal(text, &parsed); err != nil {
-		return parsed, fmt.Errorf("the node's reply cannot be parsed: %w", err)
-	}
-	if parsed.Result == nil && parsed.Error == "" && parsed.AnswersAs == "" {
-		return parsed, errors.New("the node's reply is empty")
-	}
-	return parsed, nil
-}
+// remote is the source that lib/remote.erl runs on another node.
+func (p program) remote() string { return p.evaluated() + ".\n" }

@@ -127,7 +127,7 @@ func (n *Node) lossAtStop(ctx context.Context, output hostOutput) (string, error
 	return "", err
 }
 
-var haltProgram, startAppProgram = compose("operations/halt"), compose("lib/job", "operations/start_app")
+var haltProgram, startAppProgram = compose("operations/halt"), compose("lib/job", "lib/start", "operations/start_app")
 
 // StartApp starts the application in a running VM, and does not wait for the boot.
 func (n *Node) StartApp(ctx context.Context) error {

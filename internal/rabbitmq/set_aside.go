@@ -50,7 +50,7 @@ func (n *Node) SetAside(ctx context.Context) (string, error) {
 
 // SizeOfCopies returns the bytes in each directory that the node's data was moved aside to.
 func (n *Node) SizeOfCopies(ctx context.Context) (map[string]int64, error) {
-	output, err := n.runHost(ctx, "", "copies")
+	output, err := n.runHostAt(ctx, n.currentRoute().vm, "", "copies")
 	sizes := map[string]int64{}
 	for _, line := range output.facts["size"] {
 		number, path, _ := strings.Cut(line, "\t")

@@ -1,9 +1,9 @@
 #!/usr/bin/env escript
 %% Usage: escript compile.escript
 %%
-%% Compiles each program in sent/ as a module, and each module in modules/, and runs
-%% none of it. Every token gets the place that it has under erlang/. Prints these
-%% lines, with tabs between fields:
+%% Compiles each program in sent/ as a module, and each module in modules/, parses each
+%% file in statements/, and runs none of it. Every token gets the place that it has
+%% under erlang/. Prints these lines, with tabs between fields:
 %%
 %%   PROGRAM includes FILE 0    -
 %%   PROGRAM problem  FILE LINE MESSAGE
@@ -26,6 +26,7 @@ main([]) ->
         [] ->
             LongestFirst = lists:sort(fun({_, A}, {_, B}) -> length(A) >= length(B) end, Sources),
             [Print(Name, Fact) || Name <- filelib:wildcard("*", "sent"), Fact <- check("sent/" ++ Name, LongestFirst)],
+            [Print("-", Fact) || File <- filelib:wildcard("statements/*"), Fact <- check_statement(File)],
             [Print(Name, Fact) || Name <- filelib:wildcard("*", "modules"), Fact <- check_module("modules/" ++ Name, LongestFirst)];
         Problems ->
             [Print("-", Problem) || Problem <- Problems]
@@ -56,6 +57,11 @@ scan(File, FirstLine) ->
 located(Sent, Sources) ->
     {ok, Scanned, _} = scan(Sent, 1),
     lists:foldl(fun locate/2, {[], [setelement(2, Token, erl_anno:new(0)) || Token <- Scanned]}, Sources).
+
+check_statement(File) ->
+    {ok, Text} = file:read_file(File),
+    [{problem, 0, ["indent the lines inside a statement, or this is sent as one: ", Text]}
+     || {error, _} <- [erl_parse:parse_exprs(element(2, scan(File, 1)))]].
 
 check_module(Sent, Sources) ->
     {Included, Tokens} = located(Sent, Sources),

@@ -34,4 +34,4 @@ end,
 Command(node(), ["rabbitmqctl", "join_cluster", Arg(through)] ++ ["--ram" || Type =:= ram], Joiner),
 CancelUndo(),
 UsesScratch andalso MoveUp(),
-StartApp(node()).
+StartAppUntil(1000 * Arg(seconds), fun(State) -> State =:= ready end).

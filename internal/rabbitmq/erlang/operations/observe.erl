@@ -5,7 +5,7 @@ Own = Phase(rabbit_boot_state:get()),
 Peers = fun() ->
     Others = Members() -- [node()],
     Connected = [Peer || Peer <- Others, lists:member(Peer, nodes())],
-    Answers = Parallel(fun(Peer) -> rpc:call(Peer, rabbit_boot_state, get, [], 1500) end, Connected, 1500),
+    Answers = Parallel(fun(Peer) -> rpc:call(Peer, rabbit_boot_state, get, [], Arg(peer_limit)) end, Connected, Arg(peer_limit)),
     maps:from_list([{Peer, disconnected} || Peer <- Others] ++
                    [{Peer, if Answer =:= null; is_tuple(Answer) -> silent; true -> Phase(Answer) end}
                     || {Peer, Answer} <- lists:zip(Connected, Answers)])
