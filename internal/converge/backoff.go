@@ -13,10 +13,12 @@ type Backoff struct {
 }
 
 // Wait pauses for 0.2 s at first and 2 s at most, and reports whether ctx outlasted that.
-func (b *Backoff) Wait(ctx context.Context) bool {
+func (b *Backoff) Wait(ctx context.Context) bool { return sleep(ctx, b.next()) }
+
+func (b *Backoff) next() time.Duration {
 	pause := min(200*time.Millisecond+b.waited/10, 2*time.Second) + b.spread
 	b.waited += pause
-	return sleep(ctx, pause)
+	return pause
 }
 
 // sleep reports whether the time passed before ctx ended.

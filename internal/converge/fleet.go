@@ -14,8 +14,9 @@ type Fleet struct {
 	Nodes map[Name]Node
 	// RunID tells this run from others, at the cluster's lock.
 	RunID string
-	// Recent may be nil.
-	Recent *Recent
+	// Recent and Siblings may be nil.
+	Recent   *Recent
+	Siblings *Siblings
 	// Renew may be nil. It returns a new way to a node that could not be reached, or nil.
 	Renew func(Name, plan.World) Node
 }

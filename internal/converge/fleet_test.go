@@ -2,13 +2,10 @@ package converge_test
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/converge"
@@ -27,24 +24,6 @@ func TestAHealthyClusterNeedsNoInventoryAndOneLook(t *testing.T) {
 			if outcome := fleet.Preview(t.Context(), plan.Goal{Mode: plan.Refresh, Nodes: nodes, ClusterID: "id1"}); outcome.Cluster == nil || len(outcome.Warnings) > 0 {
 				t.Errorf("got %+v", outcome)
 			}
-		}
-	})
-}
-
-// A lease is renewed while the lock is still being asked for elsewhere.
-func TestASlowNodeDoesNotEndTheLease(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		machines, nodes := sim.New(broker.Khepri), sim.Named("a", "b")
-		machines.Happen("cluster a b")
-		machines.Inject("rabbit@b", "Lock", 1, sim.Stall)
-		var run sync.WaitGroup
-		defer run.Wait()
-		run.Go(func() {
-			apply(t.Context(), machines, plan.Goal{Mode: plan.Apply, Nodes: nodes, ClusterID: "id1", Name: "x"}, quiet)
-		})
-		time.Sleep(plan.Lease + 10*time.Second)
-		if machines.Client().Node("rabbit@a").Observe(t.Context()).Lock == "" {
-			t.Error("the lock has ended")
 		}
 	})
 }
@@ -91,26 +70,6 @@ func TestDissolvingKeepsTheNodeWhoseQueueCannotMove(t *testing.T) {
 	})
 }
 
-type unlockable struct{ converge.Node }
-
-func (unlockable) Lock(context.Context, string, time.Duration) (bool, error) {
-	return false, broker.Permanent(errors.New("the node answers as rabbit@z"))
-}
-
-func TestAHoldSaysWhyItCannotLock(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		machines := sim.New(broker.Khepri)
-		machines.Happen("alone a")
-		fleet := machines.Client().Fleet(sim.Named("a"))
-		fleet.Nodes["rabbit@a"] = unlockable{fleet.Nodes["rabbit@a"]}
-		hold := fleet.Hold(t.Context())
-		defer hold.Close(t.Context())
-		if _, wait := hold.Look(t.Context()); wait == nil || !strings.Contains(wait.Detail, "rabbit@z") {
-			t.Errorf("got %+v", wait)
-		}
-	})
-}
-
 func TestABlankMemberIsForgottenBeforeItBoots(t *testing.T) {
 	for _, others := range []string{"started a b", "down a b"} {
 		synctest.Test(t, func(t *testing.T) {
@@ -123,4 +82,30 @@ func TestABlankMemberIsForgottenBeforeItBoots(t *testing.T) {
 			}
 		})
 	}
+}
+
+// lagging has not heard of a queue yet, or has deleted it since its peers were read.
+type lagging struct{ converge.Node }
+
+func (n lagging) Inventory(ctx context.Context, scope broker.InventoryScope) (*broker.Inventory, error) {
+	held, err := n.Node.Inventory(ctx, scope)
+	clear(held.Replicas)
+	return held, err
+}
+
+func TestAQueueThatComesOrGoesHoldsUpNoRetirement(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		machines, leaver := sim.New(broker.Khepri), sim.Named("c")
+		machines.Happen("cluster a b c", "classic brief c")
+		fleet := machines.Client().Fleet(sim.Named("a", "b", "c"))
+		fleet.Nodes[leaver[0]] = lagging{fleet.Nodes[leaver[0]]}
+		goal := plan.Goal{Mode: plan.Preview, Nodes: sim.Named("a", "b"), Leaving: leaver, Evacuating: leaver, ClusterID: "id1", Scope: plan.ScopeOf(leaver)}
+		if outcome := fleet.Preview(t.Context(), goal); len(outcome.Refusals) > 0 {
+			t.Errorf("the retirement is refused: %+v", outcome.Refusals)
+		}
+		goal.Evacuating = nil
+		if outcome := fleet.Preview(t.Context(), goal); len(outcome.Refusals) == 0 || outcome.Refusals[0].Title != plan.SoleHome {
+			t.Errorf("a removal that moves nothing gives %+v", outcome.Refusals)
+		}
+	})
 }

@@ -61,13 +61,18 @@ func (l *lock) take(ctx context.Context, s survey, names Names) error {
 	l.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, slowLimit)
 	defer cancel()
-	return all(names, func(name Name) error {
+	ask := func(name Name) error {
 		won, err := s.access[name].Lock(ctx, l.token, plan.Lease)
 		if err == nil && !won {
 			return errors.New("another run was first")
 		}
 		return err
-	})
+	}
+	// Runs that ask at the same moment would each win a part, so the first node decides.
+	if err := all(names[:1], ask); err != nil {
+		return err
+	}
+	return all(names[1:], ask)
 }
 
 func cannotLock(cause error) plan.Finding {

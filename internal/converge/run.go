@@ -26,6 +26,8 @@ type run struct {
 	lock *lock
 	// seen is the look that the current step was planned from.
 	seen survey
+	// siblingEnded is closed by the first run of this process that ends after that look began.
+	siblingEnded <-chan struct{}
 	// notes are warnings that outlast the look that raised them.
 	notes []plan.Finding
 
@@ -52,6 +54,7 @@ type waiting struct {
 func (f Fleet) converge(ctx context.Context, r *run) plan.Outcome {
 	f.Recent.retire()
 	r.fleet, r.attempts, r.lock = f, map[string]*attempts{}, newLock(ctx, f.RunID)
+	defer f.Siblings.announceEnd()
 	defer r.lock.close(ctx)
 
 	for {
@@ -75,6 +78,7 @@ func refused(findings ...plan.Finding) (outcome plan.Outcome, done bool) {
 
 // round looks once and acts at most once.
 func (r *run) round(ctx context.Context) (outcome plan.Outcome, done bool) {
+	r.siblingEnded = r.fleet.Siblings.nextEnd()
 	if r.seen = r.fleet.survey(ctx, r.hint); ctx.Err() != nil {
 		return outcome, false
 	}
@@ -139,7 +143,11 @@ func (r *run) wait(ctx context.Context, wait plan.Wait) (plan.Outcome, bool) {
 	if r.waiting.Wait = wait; time.Since(r.waiting.since) >= wait.Patience {
 		return refused(wait.Finding)
 	}
-	r.waiting.backoff.Wait(ctx)
+	select {
+	case <-time.After(r.waiting.backoff.next()):
+	case <-r.siblingEnded:
+	case <-ctx.Done():
+	}
 	return plan.Outcome{}, false
 }
 

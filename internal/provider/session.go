@@ -48,6 +48,7 @@ type session struct {
 	connect      connector
 	pool         *transport.Pool
 	recent       converge.Recent
+	siblings     converge.Siblings
 	departures   departures
 	predecessors predecessors
 	// refreshed means that this process makes a plan, rather than applying one.
@@ -135,7 +136,7 @@ func (s *session) runner(n node, pinned pin) transport.Runner {
 func (s *session) fleet(nodes nodeSet, pinned pins) converge.Fleet {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	fleet := converge.Fleet{Nodes: map[broker.NodeName]converge.Node{}, Recent: &s.recent, RunID: rand.Text()}
+	fleet := converge.Fleet{Nodes: map[broker.NodeName]converge.Node{}, Recent: &s.recent, Siblings: &s.siblings, RunID: rand.Text()}
 	for name, n := range nodes {
 		runner := s.runner(n, pinned.of(name, n))
 		if runner == nil {
