@@ -11,9 +11,7 @@ type cluster struct {
 	// view is the anchor's.
 	view         Node
 	up, replaced Names
-	// emptied are the members of a Khepri cluster that are down and have no data. They are
-	// forgotten before they are started: a first boot clears the metadata store, which the
-	// cluster's leader may by then have made the cluster's own.
+	// emptied are the members of a Khepri cluster that are down and have no data: see blank_boot.go.
 	emptied        Names
 	journal        Journal
 	journalProblem error

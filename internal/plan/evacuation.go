@@ -97,11 +97,11 @@ func classicQueues(items []belonging) []belonging {
 
 // checkEvacuations says what will be moved, and refuses if it has nowhere to go.
 func (p *planner) checkEvacuations() {
-	// A node that has yet to join or start may bring the room that is missing.
-	settled := len(p.outsiders.Without(p.skipped...))+len(p.Steps) == 0
 	if len(p.evacuees()) == 0 {
 		return
 	}
+	// A node that has yet to join or start may bring the room that is missing.
+	settled := len(p.outsiders.Without(p.skipped...))+len(p.Steps) == 0
 	// Room that one leaver takes is gone for the next.
 	homes := p.homes()
 	for _, name := range p.evacuees() {

@@ -188,21 +188,6 @@ func (c *machineCheck) servesOnNewMachine(name Name) bool {
 	return node.HasOtherDataThan(machine.DataSince)
 }
 
-// successorEndangersStore reports whether a blank machine may boot under a member's name. With
-// the cluster's cookie, which no plan can rule out, that can delete every vhost: see cluster.emptied.
-func (c *machineCheck) successorEndangersStore(name Name) bool {
-	machine := c.goal.Machines[name]
-	toCome := machine.Fate == ToBeReplaced || machine.Fate == Replaced && c.up.Has(name)
-	return c.view.Store == broker.Khepri && toCome && !machine.Held && c.members.Has(name) && len(c.members.Without(c.goal.Consent...)) > 0
-}
-
-func stillMember(name Name) Finding {
-	return Found(StillMember, name, "The plan replaces the machine of %s while the cluster lists that node. On Khepri, a blank node that "+
-		"boots with a member's name and the cluster's cookie can delete the vhosts of all members. Set retire = true on the node, or take "+
-		"it out of nodes if its machine is gone, and apply that first. Or give it a rabbitmq_node_membership with its instance_id, which "+
-		"hands the machine over in one apply.", name)
-}
-
 func (c *machineCheck) stillServes(name Name) Finding {
 	settings, consent := "retire = true", ""
 	if !c.successorEndangersStore(name) {

@@ -2,8 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
 
 	"terraform-provider-rabbitmq/internal/broker"
 )
@@ -102,89 +100,6 @@ func (p *planner) dropGoneReplica(g group) progress {
 		return progress{}
 	}
 	return g.wait(true, "has no leader")
-}
-
-// planReplicas grows every queue to its size, and moves it off the leavers.
-func (p *planner) planReplicas() {
-	leavers := p.leavers.Without(p.skipped...)
-	final := p.members.Without(leavers...)
-	hosts := p.working().Without(leavers...).Without(p.goal.Maintenance...)
-	if g := p.coordinator(); len(g.online) > 0 && len(hosts.Without(g.members...))+len(g.members.Without(p.members...)) > 0 {
-		p.add(ResizeCoordinator{g.online[0], hosts})
-	}
-
-	growth := *cmp.Or(p.journal.Growth, &Growth{})
-	if p.goal.Grow {
-		growth.MinReplicas = max(growth.MinReplicas, p.goal.MinReplicas)
-	}
-	zones, leading, load := p.zones(), p.leaders(), map[Name]int{}
-	for _, g := range p.replicated() {
-		for _, name := range g.members {
-			load[name]++
-		}
-	}
-	var short []string
-	missing := map[broker.QueueID]int{}
-	p.planMoves(p.decideMoves(func(g group) progress {
-		if len(g.members.Where(p.isGone)) > 0 {
-			return p.dropGoneReplica(g)
-		}
-		free := hosts.Without(g.members...)
-		going := g.members.Where(leavers.Has).With(growth.shed(g, free)...)
-		staying := g.members.Without(going...)
-		size := min(max(least(*g.queue, growth.MinReplicas), growth.Had[g.queue.ID]), len(final))
-		stalled := len(going) == 0 && !p.working().IsMajorityOf(g.members)
-		if len(staying) < size && (stalled || len(free) == 0) {
-			short, missing[g.queue.ID] = append(short, fmt.Sprintf("%s has %d of %d", g.label, len(staying), size)), size
-		}
-		// The new machine of a handover gets the replica that has no other place.
-		if had := growth.Had[g.queue.ID]; had > size && p.remainingTurn() != nil {
-			missing[g.queue.ID] = had
-		}
-		if stalled {
-			return progress{}
-		}
-		if lagging := g.members.Where(p.working().Has).Without(g.serving...); len(lagging) > 0 {
-			return g.wait(len(lagging.Without(g.online...)) > 0, "waits for its replica on "+lagging.String())
-		}
-		// One comes and then one goes, the leader last. Old and new versions that
-		// are evenly matched could not elect another.
-		var next Name
-		if len(going) > 0 {
-			next = slices.MinFunc(going, func(a, b Name) int {
-				return cmp.Or(zones.beside(b, g.members)-zones.beside(a, g.members), last(a == g.leader)-last(b == g.leader))
-			})
-		}
-		if len(staying) < size && len(free) > 0 && len(g.members) <= size {
-			host := growth.Shifts[g.queue.ID].To
-			if !free.Has(host) {
-				host = hostFor(g.members.Without(next), free, zones, load)
-			}
-			load[host]++
-			return g.move(host, true)
-		}
-		if len(going) == 0 {
-			return progress{}
-		}
-		if !g.serving.IsMajorityOf(g.members.Without(next)) {
-			return g.wait(true, "would have no majority without "+string(next))
-		}
-		removal := g.move(next, false)
-		if heirs := g.serving.Where(staying.Has); next == g.leader && len(heirs) > 0 {
-			removal.moves[0].Heir = slices.MinFunc(heirs, leading.compare)
-			leading.add(next, -1)
-			leading.add(removal.moves[0].Heir, 1)
-		}
-		return removal
-	}))
-	if p.unfinished = nil; len(missing) > 0 {
-		p.unfinished = &Growth{Had: missing}
-	}
-	// Until then, the members that could take them may be about to join.
-	if len(short) > 0 && len(p.Steps) == 0 {
-		p.warn(Found(UnderReplicated, "", "These wait for %s:%sThe first apply after that adds their replicas.",
-			final.Without(hosts...), Bullets(short)))
-	}
 }
 
 // planCoordinatorRepair is for a blank machine that Khepri took back by itself:

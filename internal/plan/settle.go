@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 
 	"terraform-provider-rabbitmq/internal/broker"
 )
@@ -87,10 +86,7 @@ func (p *planner) repairOf(name Name) Verb {
 func (p *planner) start(names Names) {
 	var starting Names
 	for _, name := range names {
-		if endangered := p.world.endangeredByBoot(name); len(endangered) > 0 {
-			p.refuse(Found(OtherCluster, name, "%s is down and has no data, and the cluster of %s still lists it. On Khepri, its first boot "+
-				"could delete that cluster's vhosts. Run `rabbitmqctl forget_cluster_node %[1]s` there first.", name, endangered))
-		}
+		p.checkBlankBoot(name)
 		starting = append(starting, p.schedule(p.repairOf(name), name)...)
 	}
 	if p.mayHideACluster() {
@@ -99,15 +95,6 @@ func (p *planner) start(names Names) {
 	if len(starting) > 0 {
 		p.add(Start{starting})
 	}
-}
-
-// mayHideACluster reports whether a new resource lists a node that is about to answer,
-// and may then turn out to count a blank node as a member.
-func (p *planner) mayHideACluster() bool {
-	return p.goal.ClusterID == "" && slices.ContainsFunc(p.goal.Nodes.Without(p.goal.Maintenance...).Without(p.skipped...), func(name Name) bool {
-		return p.world.Phase(name) == broker.Unreachable ||
-			p.world[name].HasData && (p.world.startable(name) || p.world.In(broker.Starting, broker.Booting)(name))
-	})
 }
 
 // remembers reports whether a node's own data lists a running member.
@@ -127,9 +114,7 @@ func (p *planner) lacksCookie(name Name) bool {
 		return false
 	}
 	file := node.Host.CookieFile
-	// A node whose data was moved aside must not boot with the cookie of an old cluster that still lists it.
-	bootsBlank := !node.HasData && (p.goal.Discovery || len(node.Host.Copies) > 0)
-	return (p.remembers(name) || bootsBlank) && (file.Cookie != cookie || !file.Private)
+	return (p.remembers(name) || p.bootsBlankAmongPeers(name)) && (file.Cookie != cookie || !file.Private)
 }
 
 // await waits for a node that is on its way, if the change is about it.

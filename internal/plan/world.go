@@ -53,17 +53,6 @@ func (w World) startable(name Name) bool {
 // erased reports whether the node's own VM says that it has no data.
 func (w World) erased(name Name) bool { return w.Phase(name) == broker.Stopped && !w[name].HasData }
 
-func (w World) isOffAndBlank(name Name) bool {
-	return w.Phase(name) == broker.Down && !w[name].HasData && w.startable(name)
-}
-
-// endangeredByBoot returns the running Khepri nodes that count a blank node as a member: see cluster.emptied.
-func (w World) endangeredByBoot(name Name) Names {
-	return broker.NamesOf(w).Where(func(peer Name) bool {
-		return w.isOffAndBlank(name) && w.Phase(peer) == broker.Running && w[peer].Store == broker.Khepri && w[peer].Members.Has(name)
-	})
-}
-
 // awaited returns the members that a booting node has not found.
 func (w World) awaited(name Name) Names {
 	return w[name].Members.Without(name).Where(func(peer Name) bool {
