@@ -15,8 +15,6 @@ import (
 // varying matches what differs from one run to the next: a cluster's ID, a node, a size, or any other number.
 var varying = regexp.MustCompile(`rabbitmq-cluster-id-[\w-]+|rabbit@\w+|[\d.]+ (bytes|[KMG]iB)|\d+`)
 
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
 func readGuide(name string) string {
 	return string(must(os.ReadFile("../../docs/guides/" + name + ".md")))
 }
@@ -31,7 +29,7 @@ func (s *story) printsAsShown(output lab.Output, guide, phrase string) {
 		}
 		found = true
 		for line := range strings.Lines(block[1]) {
-			if !strings.Contains(printed, varying.ReplaceAllString(oneLine(line), "N")) {
+			if !strings.Contains(printed, varying.ReplaceAllString(lab.Flatten(line), "N")) {
 				s.Errorf("%s shows %q, which is not in:\n%s", guide, line, output.Raw)
 			}
 		}
@@ -64,7 +62,7 @@ func (r *reader) follow(guide, resource string, texts ...string) {
 	for _, operation := range r.Operations(resource) {
 		texts = append(texts, strconv.Quote(operation))
 	}
-	page := oneLine(readGuide(guide))
+	page := lab.Flatten(readGuide(guide))
 	if missing := slices.DeleteFunc(texts, func(text string) bool { return strings.Contains(page, text) }); len(missing) > 0 {
 		r.Errorf("%s lacks %q. The plan is:\n%s", guide, missing, plan.Raw)
 	}

@@ -11,8 +11,8 @@ import (
 )
 
 var (
-	// Waits, failed tries and these depend on timing, or on which cookie a machine happens to have.
-	unmodelled = regexp.MustCompile(`^([^(]*: |put the stream|set the cookie|recover from \S+ \(metadata: false)`)
+	// Waits and these depend on timing, or on which cookie a machine happens to have.
+	unmodelled = regexp.MustCompile(`^(wait|put the stream|set the cookie|recover from \S+ \(metadata: false)`)
 	through    = regexp.MustCompile(` through \S+| \(metadata.*`)
 	moves      = regexp.MustCompile(`^(add|remove) \d+ replicas? .*`)
 )

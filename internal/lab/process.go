@@ -88,7 +88,7 @@ func (w *Workspace) Environ() []string {
 }
 
 // Printed is what the CLI has written so far, in the form of Output.Text.
-func (p *Process) Printed() string { return flatten(p.both.String()) }
+func (p *Process) Printed() string { return Flatten(p.both.String()) }
 
 // Exited reports whether the CLI has ended.
 func (p *Process) Exited() bool {
@@ -141,7 +141,8 @@ func (p *Process) signal(signal syscall.Signal) {
 
 var boxDrawing = strings.NewReplacer("│", " ", "╷", " ", "╵", " ", "├", " ", "─", " ")
 
-func flatten(text string) string { return strings.Join(strings.Fields(boxDrawing.Replace(text)), " ") }
+// Flatten undoes the wrapping and the boxes of a CLI's output.
+func Flatten(text string) string { return strings.Join(strings.Fields(boxDrawing.Replace(text)), " ") }
 
 type lockedBuffer struct {
 	mu     sync.Mutex
