@@ -205,16 +205,16 @@ func TestLookingLeavesABootAlone(t *testing.T) {
 			s := newStory(t)
 			a := s.start(lab.Spec{Version: version}, "a")[0]
 			driver := s.driverOf(a)
-			id, looks := driver.Observe(t.Context()).ClusterID, 0
+			id := driver.Observe(t.Context()).ClusterID
 			a.Stop()
 			a.Boot()
+			var phases []broker.Phase
 			for deadline := time.Now().Add(time.Minute); ; {
 				seen := driver.Observe(t.Context())
-				if seen.Phase == broker.Running {
+				if phases = append(phases, seen.Phase); seen.Phase == broker.Running {
 					break
 				}
 				if seen.Phase == broker.Booting {
-					looks++
 					// So early in a boot, a recovery's look may well fail.
 					_, _ = driver.Inventory(t.Context(), broker.InventoryScope{Catalog: true, Recovery: true})
 				}
@@ -222,11 +222,24 @@ func TestLookingLeavesABootAlone(t *testing.T) {
 					t.Fatalf("the node is %s, with the ID %q", seen.Phase, seen.ClusterID)
 				}
 			}
-			equal(t, "whether a look came during the boot", looks > 0, true)
+			// A node that seemed down or stopped on its way up would be started again, or joined if it is blank.
+			if got := fmt.Sprint(slices.Compact(phases)); strings.Replace(got, "[down ", "[", 1) != "[starting booting running]" {
+				t.Errorf("the boot shows as %s", got)
+			}
 			equal(t, "the calls that RabbitMQ had to retry", strings.Count(s.Docker("logs", a.Container), "Mnesia->Khepri fallback handling"), 0)
 
 			a.Eval("rabbit_boot_state:set(booting)")
 			equal(t, "the ID of a node that is late in its boot", driver.Observe(t.Context()).ClusterID, id)
+			a.Eval("rabbit_boot_state:set(ready)")
+
+			s.scene("a start holds a name from before the boot until it has seen the node ready")
+			s.eventually("the start has ended", func() bool { return a.Eval("whereis(rabbit_boot)") == "undefined" })
+			a.Eval("register(rabbit_boot, spawn(fun() -> timer:sleep(900), application:set_env(test, seen, rabbit_boot_state:get()) end))")
+			own := broker.Names{broker.NodeName(a.Name)}
+			must(driver.Erase(t.Context(), broker.Erasure{Nodes: own, Consented: own}))
+			equal(t, "what a start sees that a stop follows at once", a.Eval("application:get_env(test, seen, nothing)"), "ready")
+			a.Eval("register(rabbit_boot, spawn(timer, sleep, [60000]))")
+			equal(t, "the phase of a node whose start has just begun", driver.Observe(t.Context()).Phase, broker.Booting)
 		})
 	}
 }

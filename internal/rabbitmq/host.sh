@@ -123,9 +123,9 @@ is_starting() {
 	return 1
 }
 
-# The start script counts too, since it runs a moment before the VM.
+# The start scripts count too, since they run a moment before the VM.
 broker_processes() {
-	grep -l -e '^beam' -e '^rabbitmq-server' /proc/[0-9]*/comm 2>/dev/null | while IFS= read -r comm; do
+	grep -l -E '^(beam|rabbitmq-server|erl$|erlexec)' /proc/[0-9]*/comm 2>/dev/null | while IFS= read -r comm; do
 		tr '\0' ' ' <"${comm%/*}/cmdline" | grep -q -e '-s rabbit boot' -e '^[^ ]*sh [^ ]*bin/rabbitmq-server' && echo "${comm%/*}"
 	done 2>/dev/null
 }

@@ -70,8 +70,12 @@ list_vms() (
 read_names() {
 	port='' others=''
 	while read -r word name _ _ number; do
-		[ "$word" = name ] || continue
-		if [ "$name" = "${node%@*}" ]; then port=$number; else others="$others $name"; fi
+		case $word:$name in
+		"name:${node%@*}") port=$number ;;
+		# A boot and the CLI run these for a moment.
+		name:epmd-starter-* | name:rabbitmqcli-*) ;;
+		name:*) others="$others $name" ;;
+		esac
 	done <<-END
 		$1
 	END

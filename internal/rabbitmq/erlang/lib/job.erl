@@ -87,7 +87,11 @@ Command = fun(Node, CommandLine, {Module, Function, Arguments}) ->
             end
     end
 end,
-StopApp = fun(Node) -> Command(Node, ["rabbitmqctl", "stop_app"], {rabbit, stop, []}) end,
+%% A start that has yet to see its node ready would wait for hours, and block the next one.
+StopApp = fun(Node) ->
+    Eventually(2000, fun() -> On(Node, erlang, whereis, [rabbit_boot]) =:= undefined end),
+    Command(Node, ["rabbitmqctl", "stop_app"], {rabbit, stop, []})
+end,
 StartApp = fun(Node) -> Command(Node, ["rabbitmqctl", "start_app"], {rabbit, start, []}) end,
 
 %% Has a Raft leader hand over to one of some nodes, and says whether it did.

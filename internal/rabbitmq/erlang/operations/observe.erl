@@ -1,6 +1,7 @@
 %% Everything that a plan needs, from local calls and one call to each peer.
 Phase = fun(ready) -> running; (stopped) -> stopped; (stopping) -> stopping; (_) -> booting end,
-Own = Phase(rabbit_boot_state:get()),
+%% A boot holds this name from its start, and sets its state only after the VM listens.
+Own = case {is_pid(whereis(rabbit_boot)), rabbit_boot_state:get()} of {true, stopped} -> booting; {_, State} -> Phase(State) end,
 %% Any of these can block while a peer is being lost, so they share one limit.
 Peers = fun() ->
     Others = Members() -- [node()],
