@@ -12,7 +12,7 @@ import (
 
 var (
 	// Waits and these depend on timing, or on which cookie a machine happens to have.
-	unmodelled = regexp.MustCompile(`^(wait|put the stream|set the cookie|recover from \S+ \(metadata: false)`)
+	unmodelled = regexp.MustCompile(`^(wait|have \d+ replica|put the stream|set the cookie|recover from \S+ \(metadata: false)`)
 	through    = regexp.MustCompile(` through \S+| \(metadata.*`)
 	moves      = regexp.MustCompile(`^(add|remove) \d+ replicas? .*`)
 )

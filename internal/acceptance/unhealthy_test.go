@@ -85,3 +85,30 @@ func TestUnhealthyMembers(t *testing.T) {
 		equal(s, "whether the first node runs", a.Running(), true)
 	})
 }
+
+// A node that is killed within a second of getting a replica boots with an empty one, which the leader takes for up to date.
+func TestAnIdleQueueRefillsAReplicaThatACrashEmptied(t *testing.T) {
+	needs(t, "WIDE")
+	for _, version := range []string{"3.10.8", mnesia, khepri} {
+		t.Run(version, func(t *testing.T) {
+			s, nodes := formed(t, lab.Spec{Version: version}, "a", "b", "c")
+			a, c := nodes[0], nodes[2]
+			a.Declare("idle", lab.Quorum, nil)
+			a.Publish("idle", 5)
+			const count = `element(2, element(2, ra:local_query({'%2F_idle', node()}, fun rabbit_fifo:query_messages_total/1)))`
+			s.eventually("the replica has the messages", func() bool { return c.Eval(count) == "5" })
+			s.eventually("it is emptied, and no late write fills it again", func() bool {
+				return c.Eval(`ok = ra:force_delete_server(quorum_queues, {'%2F_idle', node()}),
+					{ok, Queue} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"/">>, queue, <<"idle">>)),
+					{[_], []} = rabbit_quorum_queue:recover(<<"/">>, [Queue]),
+					timer:sleep(1000),
+					{ok, {{Applied, _}, _}, _} = ra:local_query({'%2F_idle', node()}, fun erlang:is_tuple/1),
+					Applied`) == "0"
+			})
+			s.extra["a"] = []string{"maintenance = true"}
+			s.declare(nodes, `timeouts = { update = "20s" }`)
+			s.Apply()
+			equal(t, "its messages once another replica has been drained", c.Eval(count), "5")
+		})
+	}
+}

@@ -103,6 +103,8 @@ type Replica struct {
 	Immovable string `json:"immovable"`
 	// VHostDown says why a classic queue cannot tell its messages.
 	VHostDown bool `json:"vhost_down"`
+	// KnowsNoLeader says why a Raft replica is Syncing.
+	KnowsNoLeader bool `json:"knows_no_leader"`
 	// Members is a Raft leader's own list, which a queue's record can lag.
 	Members Names `json:"members"`
 	// Uncopied is about how many of a stream's messages a migration has yet to copy, by

@@ -50,6 +50,8 @@ func (r *run) execute(ctx context.Context, step plan.Step) error {
 		return byQueue(node(s.Through).MoveReplicas(ctx, s.Moves))
 	case plan.MoveQueues:
 		return byQueue(node(s.From).MoveQueues(ctx, s.Transfers))
+	case plan.PromptLeaders:
+		return node(s.Node).PromptLeaders(ctx, s.Leaders)
 	case plan.ResizeCoordinator:
 		return node(s.Through).ResizeCoordinator(ctx, s.Nodes)
 	case plan.Forget:

@@ -51,6 +51,7 @@ type Node interface {
 	Remove(ctx context.Context, removal broker.Removal) (string, error)
 	MoveReplicas(ctx context.Context, moves []broker.Move) (map[broker.QueueID]string, error)
 	MoveQueues(ctx context.Context, transfers []broker.Transfer) (map[broker.QueueID]string, error)
+	PromptLeaders(ctx context.Context, leaders map[broker.QueueID]Name) error
 	ResizeCoordinator(ctx context.Context, nodes []Name) error
 	Recover(ctx context.Context, recovery broker.Recovery) error
 	Drain(ctx context.Context) error

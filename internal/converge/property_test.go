@@ -150,6 +150,7 @@ func (s scenario) drawGoal(t *rapid.T) plan.Goal {
 	}
 	goal.SeenDown, goal.HeldFlags = some("seen down"), sim.Some(t, 6, "held flags", []string{broker.KhepriFlag, "misspelt"})
 	goal.Swept = sim.Named(sim.Some(t, 6, "swept", s.members)...)
+	goal.Prompted = goal.Swept
 	switch rapid.Permutation(strings.Fields("update update update create unlisted membership action")).Draw(t, "caller")[0] {
 	case "create":
 		if goal.ClusterID, goal.Leaving = "", nil; rapid.Bool().Draw(t, "has a seed") {

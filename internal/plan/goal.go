@@ -94,8 +94,10 @@ type Goal struct {
 	MinReplicas     int
 	// Grow restores replicas although the members are already right, as they
 	// are when a new machine has joined by itself.
-	Grow  bool
-	Flags Flags
+	Grow bool
+	// Prompted have had the leaders of their idle replicas prompted once in this run.
+	Prompted Names
+	Flags    Flags
 	// HeldFlags stay disabled, and so do those that depend on them.
 	HeldFlags []string
 	// Zones are recorded in the cluster. An empty one clears the record, and a missing one leaves it.
@@ -129,6 +131,8 @@ func (g Goal) After(step Step) Goal {
 		g.Rebalance, g.RestartToken = false, ""
 	case MoveQueues:
 		g.Swept = g.Swept.With(done.From)
+	case PromptLeaders:
+		g.Prompted = g.Prompted.With(done.Node)
 	}
 	return g
 }

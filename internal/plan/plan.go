@@ -91,6 +91,7 @@ func (p *planner) planCluster() {
 		p.planMaintenance, p.planBalance, p.planRoll, p.planFlags, p.planFinish,
 	} {
 		if work(); p.hasNextStep() {
+			p.promptBeforeWaiting()
 			return
 		}
 	}

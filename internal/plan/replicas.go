@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"slices"
 
 	"terraform-provider-rabbitmq/internal/broker"
 )
@@ -114,5 +115,24 @@ func (p *planner) planCoordinatorRepair() {
 	})
 	if lost = p.schedule(DoRepairCoordinator, lost...); len(lost) > 0 {
 		p.add(ResizeCoordinator{hosts[0], lost})
+	}
+}
+
+// promptBeforeWaiting is for a wait that might never end. A node that crashes just after it
+// got a replica starts an empty one, and the leader of an idle queue does not notice.
+func (p *planner) promptBeforeWaiting() {
+	if _, waits := p.Steps[0].(Wait); !waits || p.view.Inventory == nil {
+		return
+	}
+	for _, name := range p.working().Without(p.goal.Prompted...) {
+		leaders := map[broker.QueueID]Name{}
+		for _, g := range p.replicated() {
+			if g.leader != "" && g.members.Has(name) && p.world.inventory(name).Replicas[g.queue.ID].KnowsNoLeader {
+				leaders[g.queue.ID] = g.leader
+			}
+		}
+		if len(leaders) > 0 {
+			p.Steps = slices.Insert(p.Steps, 0, Step(PromptLeaders{name, leaders}))
+		}
 	}
 }

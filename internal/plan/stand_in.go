@@ -47,7 +47,7 @@ func (p *planner) standIn(turn Turn) {
 	own := Names{turn.Successor}
 	p.goal = Goal{
 		Mode: p.mode, Nodes: own, Peers: p.goal.Peers, ClusterID: p.id, MinReplicas: p.goal.MinReplicas, SkipStreamPorts: p.goal.SkipStreamPorts,
-		Claim: &Claim{Node: turn.Successor, Token: standInToken + turn.Incarnation},
+		Claim: &Claim{Node: turn.Successor, Token: standInToken + turn.Incarnation}, Prompted: p.goal.Prompted,
 	}
 	p.scope, p.leavers = ScopeOf(own), nil
 	p.endTurn(turn)

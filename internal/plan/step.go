@@ -66,6 +66,11 @@ type (
 		From      Name
 		Transfers []broker.Transfer
 	}
+	// PromptLeaders has the leaders of quorum queues write to the replicas on a node.
+	PromptLeaders struct {
+		Node    Name
+		Leaders map[broker.QueueID]Name
+	}
 	// ResizeCoordinator has the stream coordinator follow the membership.
 	ResizeCoordinator struct {
 		Through Name
@@ -167,6 +172,10 @@ func (Finish) Describe() string        { return "finish the change" }
 
 func (s SetType) Describe() string {
 	return fmt.Sprintf("change the type of %s (RAM: %t)", s.Node, s.RAM)
+}
+
+func (s PromptLeaders) Describe() string {
+	return fmt.Sprintf("have %s on %s catch up", Count(len(s.Leaders), "replica"), s.Node)
 }
 
 func (s ResizeCoordinator) Describe() string {

@@ -91,6 +91,17 @@ func (n *Node) MoveReplicas(ctx context.Context, moves []broker.Move) (map[broke
 	return failures, err
 }
 
+var promptProgram = composeJob("lib/queues", "operations/prompt")
+
+// PromptLeaders has the given leaders of quorum queues write to their replicas.
+func (n *Node) PromptLeaders(ctx context.Context, leaders map[broker.QueueID]broker.NodeName) error {
+	_, err := evaluate[ignored](ctx, n, promptProgram, struct {
+		job
+		Leaders map[broker.QueueID]broker.NodeName `json:"leaders"`
+	}{newJob("a call to the leaders of quorum queues", jobLimit), leaders})
+	return err
+}
+
 var coordinatorProgram = composeJob("operations/coordinator")
 
 // ResizeCoordinator has the stream coordinator, which runs on n, take in nodes

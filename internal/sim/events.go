@@ -69,7 +69,7 @@ func (s *Sim) addCluster(members names, args Args) {
 }
 
 func (s *Sim) addQueue(kind, label string, nodes names, args Args) {
-	q := &queue{copies: nodes.With(), hung: args.Has("hung"), Queue: broker.Queue{
+	q := &queue{copies: nodes.With(), hung: args.Has("hung"), idle: args.Has("idle"), Queue: broker.Queue{
 		ID: broker.NewQueueID("/", label), Kind: broker.QueueKind(kind), Type: kind, Nodes: nodes.With(), Durable: true,
 		Mirrors: args.Names("mirrors"), SyncedMirrors: args.Names("synced"),
 	}}

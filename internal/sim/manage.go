@@ -54,6 +54,14 @@ func (n *node) MoveLeaders(ctx context.Context, transfers []broker.Transfer) err
 	})
 }
 
+func (n *node) PromptLeaders(ctx context.Context, leaders map[broker.QueueID]name) error {
+	return n.set(ctx, "PromptLeaders", func(db *database) {
+		for _, q := range db.queues {
+			q.idle = q.idle && leaders[q.ID] == ""
+		}
+	})
+}
+
 func (n *node) SetZones(ctx context.Context, zones map[name]string) error {
 	return n.set(ctx, "SetZones", func(db *database) { db.zones = zones })
 }

@@ -152,7 +152,7 @@ func (n *node) inventory(m *machine, scope broker.InventoryScope) *broker.Invent
 		}
 		serving := n.serving(db, q)
 		replica := broker.Replica{State: role(append(serving.Where(names{q.leader}.Has), serving.Without(q.leader)...), q.Nodes)}
-		if replica.State.Serves() {
+		if replica.KnowsNoLeader = q.idle && q.syncing.Has(n.name); replica.State.Serves() {
 			replica.Messages = new(q.messages)
 		}
 		if q.Kind == broker.Classic {

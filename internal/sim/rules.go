@@ -53,7 +53,7 @@ func (s *Sim) tick() {
 			continue
 		}
 		for _, q := range m.db.queues {
-			if caught := q.syncing.Where(s.online(m.db, q).Has); len(s.serving(m.db, q)) > 0 {
+			if caught := q.syncing.Where(s.online(m.db, q).Has); len(s.serving(m.db, q)) > 0 && !q.idle {
 				q.copies, q.syncing = q.copies.With(caught...), q.syncing.Without(caught...)
 			}
 		}

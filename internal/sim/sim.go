@@ -115,6 +115,8 @@ type queue struct {
 	leader name
 	// copies have the queue's data. syncing are still fetching it.
 	copies, syncing names
+	// idle means that the leader does not notice those, until it is prompted.
+	idle bool
 }
 
 // New returns no machines yet. Happen makes them.

@@ -20,7 +20,8 @@ RaReplica = fun(Name) ->
     case Known(fun() -> Progress(Self) end) of
         {_, Self} -> #{state => leader, members => [Member || {_, Member} <- element(2, ra:members(Self, 2000))]};
         {_, {_, _} = Other} -> #{state => case Known(fun() -> Ready(Other) end) of true -> ready; _ -> syncing end};
-        _ -> #{state => syncing}
+        {_, _} -> #{state => syncing, knows_no_leader => true};
+        null -> #{state => syncing}
     end
 end,
 %% During an upgrade, a queue's state is still that of an older version.
