@@ -68,7 +68,8 @@ func (c *chaos) startClients(home *lab.Node, outage time.Duration) *clients {
 func (c *clients) verify() int {
 	confirmed := c.publisher.Stop().Confirmed
 	afterwards := []*lab.Follower{c.publisher.Follow(c.declared, "archive", lab.Classic), c.publisher.Follow(c.declared, "events", lab.Stream)}
-	for _, follower := range append(c.followers, afterwards...) {
+	// These come first, to tell a loss from a consumer that has stalled.
+	for _, follower := range append(afterwards, c.followers...) {
 		follower.Verify()
 	}
 	isRetained := false

@@ -154,19 +154,28 @@ func TestStreamElectionsWaitForSlowReplicas(t *testing.T) {
 // Before 4.0, RabbitMQ leaves such a consumer subscribed, and sends it nothing more.
 func TestAStreamsConsumerLearnsThatItsReplicaIsGone(t *testing.T) {
 	needs(t, "WIDE")
-	for _, version := range []string{"3.10.8", mnesia, khepri} {
+	for _, version := range []string{"3.10.8", mnesia, khepri, newest} {
 		t.Run(version, func(t *testing.T) {
 			s, nodes := formed(t, lab.Spec{Version: version}, "a", "b", "c")
 			a, c := nodes[0], nodes[2]
-			traffic := s.StartPublisher(nodes, "events")
-			follower, bystander := traffic.Follow([]*lab.Node{c, a}, "events", lab.Stream), c.Dial()
-			s.eventually("the consumer has subscribed", func() bool { return c.Eval("ets:info(consumer_created, size)") == "1" })
-			failures, err := s.driverOf(a).MoveReplicas(t.Context(), []broker.Move{{Queue: broker.NewQueueID("/", "events"), Node: broker.NodeName(c.Name)}})
-			if err != nil || len(failures) > 0 {
-				t.Fatal(err, failures)
+			bystander := c.Dial()
+			// A stream's first writer is on the node that declares it.
+			for stream, writer := range map[string]*lab.Node{"replica": a, "writer": c} {
+				s.scene("the consumer reads from the " + stream)
+				writer.Declare(stream, lab.Stream, nil)
+				traffic := s.StartPublisher(nodes, stream)
+				follower := traffic.Follow([]*lab.Node{c, a}, stream, lab.Stream)
+				consumers := func(node *lab.Node) string {
+					return node.Eval(`length(ets:match(consumer_created, {{{'_', '_', '_', <<"` + stream + `">>}, '_', '_'}, '_', '_', '_', '_', '_', '_'}))`)
+				}
+				s.eventually("the consumer has subscribed", func() bool { return consumers(c) == "1" })
+				failures, err := s.driverOf(a).MoveReplicas(t.Context(), []broker.Move{{Queue: broker.NewQueueID("/", stream), Node: broker.NodeName(c.Name)}})
+				if err != nil || len(failures) > 0 {
+					t.Fatal(err, failures)
+				}
+				s.eventually("the consumer has moved", func() bool { return consumers(a) == "1" })
+				follower.Verify()
 			}
-			s.eventually("the consumer has moved", func() bool { return a.Eval("ets:info(consumer_created, size)") == "1" })
-			follower.Verify()
 			equal(t, "whether another client's connection is closed", bystander.IsClosed(), false)
 		})
 	}

@@ -1,9 +1,11 @@
 %% Adds or removes one replica of each listed queue, and returns the failures.
 
-%% A stream is read from the local replica. When that goes, RabbitMQ 3 leaves an AMQP
-%% consumer subscribed and sends it nothing more, where 4.0 cancels it.
+%% A stream is read from the local replica. When that goes, RabbitMQ leaves an AMQP consumer
+%% subscribed and sends it nothing more. 4.0 cancels it, unless the replica was the writer.
 DisconnectReaders = fun(Node, Stream) ->
-    Channels = lists:append(On(Node, ets, match, [consumer_created, {{Stream, '$1', '_'}, '_', '_', '_', '_', '_', '_'}])),
+    Consuming = fun() -> lists:append(On(Node, ets, match, [consumer_created, {{Stream, '$1', '_'}, '_', '_', '_', '_', '_', '_'}])) end,
+    Eventually(500, fun() -> Consuming() =:= [] end),
+    Channels = Consuming(),
     Open = On(Node, rabbit_channel, list_local, []),
     Readers = [Connection || Channel <- Channels, lists:member(Channel, Open),
                              [{connection, Connection}] <- [rpc:call(Node, rabbit_channel, info, [Channel, [connection]], 2000)]],
@@ -65,7 +67,7 @@ Change = fun(#{<<"queue">> := ID, <<"node">> := NodeName, <<"add">> := Add, <<"h
     case Eventually(case Outcome of ok -> 10000; _ -> 200 end, fun() -> lists:member(Node, Replicas(Lookup())) =:= Add end) of
         true ->
             Kind(Record) =:= stream andalso not Add andalso lists:member(Node, [node() | nodes()]) andalso
-                Within(5000, fun() -> lists:prefix("3.", On(Node, rabbit_misc, version, [])) andalso DisconnectReaders(Node, Resource) end),
+                Within(5000, fun() -> DisconnectReaders(Node, Resource) end),
             ok;
         false -> Outcome =:= ok andalso throw(unchanged), throw(Outcome)
     end
