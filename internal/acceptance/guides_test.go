@@ -113,9 +113,7 @@ func TestTheGuidesOnMachinesThatExist(t *testing.T) {
 	r.scene("two of three machines are lost")
 	r.deleteQueues(nodes[1], "invoices")
 	nodes[1].Publish("orders", 10)
-	r.eventually("the survivor has the messages", func() bool {
-		return nodes[3].Eval(`element(2, element(2, ra:local_query({'%2F_orders', node()}, fun rabbit_fifo:query_messages_total/1)))`) == "10"
-	})
+	r.eventually("the survivor has the messages", func() bool { return messagesInReplica(nodes[3], "orders") == "10" })
 	nodes[1].Remove()
 	nodes[2].Remove()
 	r.declared = nodes[3:]

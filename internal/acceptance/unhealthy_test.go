@@ -86,6 +86,11 @@ func TestUnhealthyMembers(t *testing.T) {
 	})
 }
 
+// messagesInReplica counts what the node's own replica of a quorum queue has, whatever its leader has.
+func messagesInReplica(node *lab.Node, queue string) string {
+	return node.Eval(`element(2, element(2, ra:local_query({'%2F_` + queue + `', node()}, fun rabbit_fifo:query_messages_total/1)))`)
+}
+
 // A node that is killed within a second of getting a replica boots with an empty one, which the leader takes for up to date.
 func TestAnIdleQueueRefillsAReplicaThatACrashEmptied(t *testing.T) {
 	needs(t, "WIDE")
@@ -95,8 +100,7 @@ func TestAnIdleQueueRefillsAReplicaThatACrashEmptied(t *testing.T) {
 			a, c := nodes[0], nodes[2]
 			a.Declare("idle", lab.Quorum, nil)
 			a.Publish("idle", 5)
-			const count = `element(2, element(2, ra:local_query({'%2F_idle', node()}, fun rabbit_fifo:query_messages_total/1)))`
-			s.eventually("the replica has the messages", func() bool { return c.Eval(count) == "5" })
+			s.eventually("the replica has the messages", func() bool { return messagesInReplica(c, "idle") == "5" })
 			s.eventually("it is emptied, and no late write fills it again", func() bool {
 				return c.Eval(`ok = ra:force_delete_server(quorum_queues, {'%2F_idle', node()}),
 					{ok, Queue} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"/">>, queue, <<"idle">>)),
@@ -108,7 +112,7 @@ func TestAnIdleQueueRefillsAReplicaThatACrashEmptied(t *testing.T) {
 			s.extra["a"] = []string{"maintenance = true"}
 			s.declare(nodes, `timeouts = { update = "20s" }`)
 			s.Apply()
-			equal(t, "its messages once another replica has been drained", c.Eval(count), "5")
+			equal(t, "its messages once another replica has been drained", messagesInReplica(c, "idle"), "5")
 		})
 	}
 }

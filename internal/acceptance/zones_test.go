@@ -151,7 +151,7 @@ func TestStreamElectionsWaitForSlowReplicas(t *testing.T) {
 	equal(t, "the replicas that started under the moved writer", started, 3)
 }
 
-// Before 4.0, RabbitMQ leaves such a consumer subscribed, and sends it nothing more.
+// RabbitMQ leaves such a consumer subscribed, and sends it nothing more: from 4.0, only if the replica was the writer.
 func TestAStreamsConsumerLearnsThatItsReplicaIsGone(t *testing.T) {
 	needs(t, "WIDE")
 	for _, version := range []string{"3.10.8", mnesia, khepri, newest} {
