@@ -149,8 +149,7 @@ func (s scenario) drawGoal(t *rapid.T) plan.Goal {
 		goal.Kept = map[broker.NodeName]*int64{one("on its volume"): nil}
 	}
 	goal.SeenDown, goal.HeldFlags = some("seen down"), sim.Some(t, 6, "held flags", []string{broker.KhepriFlag, "misspelt"})
-	goal.Swept = sim.Named(sim.Some(t, 6, "swept", s.members)...)
-	goal.Prompted = goal.Swept
+	goal.Swept, goal.Prompted = sim.Named(sim.Some(t, 6, "swept", s.members)...), sim.Named(sim.Some(t, 6, "prompted", s.members)...)
 	switch rapid.Permutation(strings.Fields("update update update create unlisted membership action")).Draw(t, "caller")[0] {
 	case "create":
 		if goal.ClusterID, goal.Leaving = "", nil; rapid.Bool().Draw(t, "has a seed") {
@@ -238,7 +237,8 @@ func TestInterruptedAppliesConverge(t *testing.T) {
 		tally["converges"]++
 		log := logTo(t, tally)
 		machines.DrawFaults(t, s.hosts())
-		for _, lines := range rapid.SliceOfN(rapid.IntRange(1, 8), 0, 5).Draw(t, "lines before each kill") {
+		kills := rapid.SliceOfN(rapid.IntRange(1, 8), 0, 5).Draw(t, "lines before each kill")
+		for _, lines := range kills {
 			applyUntilKilled(t.Context(), machines, goal, lines, log)
 			t.Log("(killed)")
 		}
@@ -248,13 +248,19 @@ func TestInterruptedAppliesConverge(t *testing.T) {
 			machines.Happen("down " + victim.Host())
 		}
 		outcome := apply(t.Context(), machines, goal, log)
-		if requireSafe(t, machines, goal, outcome); len(outcome.Refusals) > 0 || !slices.Equal(outcome.Cluster.Members, goal.Nodes) {
+		if requireSafe(t, machines, goal, outcome); s.refusesSecondRestart(outcome.Refusals) && len(kills) > 0 {
+			tally["refuses a second restart"]++
+			return
+		}
+		if len(outcome.Refusals) > 0 || !slices.Equal(outcome.Cluster.Members, goal.Nodes) {
 			t.Fatalf("ended with %v", outcome.Refusals)
 		}
 		got, want := machines.Snapshot(goal.Nodes[0]), undisturbed.Snapshot(goal.Nodes[0])
 		for _, queue := range slices.DeleteFunc(want.Queues, func(queue broker.Queue) bool { return !queue.Durable }) {
 			i := slices.IndexFunc(got.Queues, func(other broker.Queue) bool { return other.ID == queue.ID })
-			if on := got.Queues[i].Nodes; len(on) != len(queue.Nodes) || len(on.Without(goal.Nodes...)) > 0 || got.Messages[queue.ID] != want.Messages[queue.ID] {
+			// A leaver that has to start, to give a majority, hands over what consent would have given up.
+			hasMessages := got.Messages[queue.ID] == want.Messages[queue.ID] || want.Messages[queue.ID] == 0 && len(goal.Consent.Where(goal.Leaving.Has)) > 0
+			if on := got.Queues[i].Nodes; len(on) != len(queue.Nodes) || len(on.Without(goal.Nodes...)) > 0 || !hasMessages {
 				t.Fatalf("%s has %d messages on %s, and %d on %s when undisturbed", queue, got.Messages[queue.ID], on, want.Messages[queue.ID], queue.Nodes)
 			}
 		}
@@ -263,6 +269,13 @@ func TestInterruptedAppliesConverge(t *testing.T) {
 			t.Fatalf("a converged cluster plans %v", next)
 		}
 	})
+}
+
+// refusesSecondRestart is true if transient messages alone hold up the restart of a node that was down.
+// An apply skips a node that it has started itself, but cannot tell that of one that a killed apply started.
+func (s scenario) refusesSecondRestart(refusals []plan.Finding) bool {
+	return len(refusals) == 1 && refusals[0].Title == plan.CannotSpare && strings.Contains(refusals[0].Detail, "that a restart drops") &&
+		(slices.Contains(s.events, "down "+refusals[0].Node.Host()) || slices.Contains(s.events, "wiped "+refusals[0].Node.Host()))
 }
 
 // couldBootAgain is false for the last running member of a cluster that has lost another's data.

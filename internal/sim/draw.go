@@ -53,7 +53,11 @@ func DrawData(t *rapid.T, hosts []string) (events []string) {
 		default:
 			on = on[:1]
 		}
-		events = append(events, fmt.Sprintf("%s %s%d %s messages=%d", kind, hosts[0], i, strings.Join(on, " "), rapid.IntRange(0, 2).Draw(t, "messages")))
+		event := fmt.Sprintf("%s %s%d %s messages=%d", kind, hosts[0], i, strings.Join(on, " "), rapid.IntRange(0, 2).Draw(t, "messages"))
+		if kind == "quorum" && len(on) >= 3 && OneIn(t, 8, "idle, with an emptied replica") {
+			event += " idle=yes lost=" + on[len(on)-1]
+		}
+		events = append(events, event)
 	}
 	return events
 }
