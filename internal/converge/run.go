@@ -151,15 +151,20 @@ func (r *run) wait(ctx context.Context, wait plan.Wait) (plan.Outcome, bool) {
 	return plan.Outcome{}, false
 }
 
-func (r *run) interruption(ctx context.Context) plan.Finding {
-	finding, cause := r.waiting.Finding, "The apply was interrupted."
+// WhyEnded says in a sentence what ended an apply's context.
+func WhyEnded(ctx context.Context) string {
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		cause = "The timeout ended."
+		return "The timeout ended."
 	}
+	return "The apply was interrupted."
+}
+
+func (r *run) interruption(ctx context.Context) plan.Finding {
+	finding := r.waiting.Finding
 	if finding.Title = cmp.Or(finding.Title, plan.StepFailed); finding.Detail == "" && r.last != nil && r.last.failure != nil {
 		finding.Detail = fmt.Sprintf("The step %q ended with: %v", r.last.step.Describe(), r.last.failure)
 	}
-	finding.Detail = fmt.Sprintf("%s The next apply goes on from here.\n%s", cause, finding.Detail)
+	finding.Detail = fmt.Sprintf("%s The next apply goes on from here.\n%s", WhyEnded(ctx), finding.Detail)
 	return finding
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"net"
 	"strings"
 	"time"
 
@@ -172,4 +173,14 @@ func (n *Node) browse(queue string, quiet time.Duration, visit func(body string)
 			}
 		}
 	})
+}
+
+// openChannel leaves the socket to its caller, who closes it to end any call of the client.
+func openChannel(socket net.Conn) (*amqp.Connection, *amqp.Channel, error) {
+	conn, err := amqp.DialConfig(amqpURL(socket.RemoteAddr().String()), amqp.Config{Dial: func(_, _ string) (net.Conn, error) { return socket, nil }})
+	if err != nil {
+		return nil, nil, err
+	}
+	channel, err := conn.Channel()
+	return conn, channel, err
 }

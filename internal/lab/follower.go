@@ -57,11 +57,7 @@ func (f *Follower) consumeThrough(ctx context.Context, address string) error {
 	defer socket.Close()
 	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
 	watchdog := time.AfterFunc(3*patience, func() { _ = socket.Close() })
-	conn, err := amqp.DialConfig(amqpURL(address), amqp.Config{Dial: func(_, _ string) (net.Conn, error) { return socket, nil }})
-	if err != nil {
-		return err
-	}
-	channel, err := conn.Channel()
+	_, channel, err := openChannel(socket)
 	if err != nil {
 		return err
 	}

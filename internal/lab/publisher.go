@@ -172,19 +172,14 @@ func (f *feed) publishThrough(ctx context.Context, address string, tick <-chan t
 		return err
 	}
 	defer socket.Close()
-	// Closing the socket is the one way to end every call of the client.
 	watchdog := time.AfterFunc(patience, func() { _ = socket.Close() })
 	defer watchdog.Stop()
 
-	conn, err := amqp.DialConfig(amqpURL(address), amqp.Config{Dial: func(_, _ string) (net.Conn, error) { return socket, nil }})
+	conn, channel, err := openChannel(socket)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	channel, err := conn.Channel()
-	if err != nil {
-		return err
-	}
 	if err := channel.Confirm(false); err != nil {
 		return err
 	}

@@ -46,6 +46,25 @@ func (r *run) admit(ctx context.Context, target view) error {
 	return err
 }
 
+// dismiss removes the source's user, through any node that can.
+func (r *run) dismiss(ctx context.Context) {
+	if r.admitter == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	defer cancel()
+	err := r.target.node(r.admitter).Dismiss(ctx)
+	for _, name := range broker.NamesOf(r.target.Nodes).Without(r.admitter) {
+		if err != nil {
+			err = r.target.node(name).Dismiss(ctx)
+		}
+	}
+	if err != nil {
+		r.warn(plan.Found(plan.StepFailed, "", "The user terraform-migration may still be on the target, with a password that nobody "+
+			"has (%v). Delete it there.", err))
+	}
+}
+
 // forward has each of the source's nodes move messages for a few seconds.
 func (r *run) forward(ctx context.Context, target view, left backlog) {
 	if alarmed := broker.NamesOf(target.world).Where(func(name broker.NodeName) bool { return len(target.world[name].Alarms) > 0 }); len(alarmed) > 0 {

@@ -3,7 +3,6 @@ package migration
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -43,7 +42,7 @@ func (r Result) Total() (messages int64) {
 type run struct {
 	Result
 	source   source
-	target   held
+	target   lockedCluster
 	address  *Address
 	progress converge.Progress
 
@@ -92,32 +91,14 @@ func (r *run) migrate(ctx context.Context) {
 			Stage: converge.Ends, Text: fmt.Sprintf("add %s and %s to the target", plan.Count(r.Definitions, "definition"), plan.Count(int(r.Total()), "message")),
 		})
 	}
-	if r.admitter == "" {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
-	defer cancel()
-	err := r.target.node(r.admitter).Dismiss(ctx)
-	for _, name := range broker.NamesOf(r.target.Nodes).Without(r.admitter) {
-		if err != nil {
-			err = r.target.node(name).Dismiss(ctx)
-		}
-	}
-	if err != nil {
-		r.warn(plan.Found(plan.StepFailed, "", "The user terraform-migration may still be on the target, with a password that nobody "+
-			"has (%v). Delete it there.", err))
-	}
+	r.dismiss(ctx)
 }
 
 // repeat calls step until that is done, something is refused, or ctx ends.
 func (r *run) repeat(ctx context.Context, step func(context.Context) (done bool)) {
 	for !step(ctx) && len(r.Refusals) == 0 {
 		if ctx.Err() != nil {
-			cause := "The apply was interrupted."
-			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-				cause = "The timeout ended."
-			}
-			r.refuse(plan.Found(plan.MessagesRemain, "", "%s %s", cause, r.waiting.Detail))
+			r.refuse(plan.Found(plan.MessagesRemain, "", "%s %s", converge.WhyEnded(ctx), r.waiting.Detail))
 			return
 		}
 	}

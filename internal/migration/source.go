@@ -21,35 +21,35 @@ type source interface {
 	wanted(all broker.Definitions, left backlog) broker.Definitions
 }
 
-// held is a cluster under its lock.
-type held struct {
+// lockedCluster is the target, or a source that runs.
+type lockedCluster struct {
 	Cluster
 	attribute string
 	hold      *converge.Hold
 }
 
-func (c Cluster) lock(ctx context.Context, attribute string) held {
-	return held{c, attribute, c.Fleet.Hold(ctx)}
+func (c Cluster) lock(ctx context.Context, attribute string) lockedCluster {
+	return lockedCluster{c, attribute, c.Fleet.Hold(ctx)}
 }
 
-func (h held) look(ctx context.Context) (view, *plan.Finding) {
-	world, wait := h.hold.Look(ctx)
+func (c lockedCluster) look(ctx context.Context) (view, *plan.Finding) {
+	world, wait := c.hold.Look(ctx)
 	if wait != nil {
 		return view{}, wait
 	}
-	v, wait := viewOf(world, broker.NamesOf(h.Nodes), h.attribute)
+	v, wait := viewOf(world, broker.NamesOf(c.Nodes), c.attribute)
 	if wait != nil {
 		// Another resource of this apply may be about to form the cluster.
-		h.hold.Release(ctx)
+		c.hold.Release(ctx)
 	}
 	return v, wait
 }
 
 func (c Cluster) node(name broker.NodeName) Node { return c.Nodes[name] }
 
-func (held) pick(catalog []broker.Queue) []broker.Queue { return catalog }
+func (lockedCluster) pick(catalog []broker.Queue) []broker.Queue { return catalog }
 
-func (held) wanted(all broker.Definitions, _ backlog) broker.Definitions { return all }
+func (lockedCluster) wanted(all broker.Definitions, _ backlog) broker.Definitions { return all }
 
 // readQueues fails only if the catalog cannot be read. The queues of a node that does not answer count as unreadable.
 func readQueues(ctx context.Context, v view, node func(broker.NodeName) Node) ([]broker.Queue, inventories, error) {
