@@ -152,23 +152,29 @@ func (e Erase) Nodes() Names {
 	return nodes
 }
 
-func (s Wait) Describe() string        { return "wait: " + strings.Join(strings.Fields(s.Detail), " ") }
-func (s Start) Describe() string       { return fmt.Sprintf("start %s", s.Nodes) }
-func (s Erase) Describe() string       { return fmt.Sprintf("reset %s", s.Nodes()) }
-func (s Wipe) Describe() string        { return fmt.Sprintf("stop %s and move its data aside", s.Node) }
-func (s Join) Describe() string        { return fmt.Sprintf("join %s through %s", s.Node, s.Through) }
-func (s Forget) Describe() string      { return fmt.Sprintf("forget %s", s.Leaver) }
-func (s Drain) Describe() string       { return fmt.Sprintf("drain %s", s.Node) }
-func (s Revive) Describe() string      { return fmt.Sprintf("revive %s", s.Node) }
-func (s Restart) Describe() string     { return fmt.Sprintf("restart %s", s.Node) }
-func (s Stop) Describe() string        { return fmt.Sprintf("stop %s", s.Node) }
-func (s Rename) Describe() string      { return fmt.Sprintf("set the cluster's name to %q", s.To) }
-func (s EnableFlag) Describe() string  { return "enable feature flag " + s.Flag }
-func (Rebalance) Describe() string     { return "rebalance leaders" }
-func (SetZones) Describe() string      { return "record the zones" }
-func (s MoveLeaders) Describe() string { return "move " + Count(len(s.Transfers), "leader") }
-func (SetClaims) Describe() string     { return "record who manages the node" }
-func (Finish) Describe() string        { return "finish the change" }
+func (s Wait) Describe() string       { return "wait: " + strings.Join(strings.Fields(s.Detail), " ") }
+func (s Start) Describe() string      { return fmt.Sprintf("start %s", s.Nodes) }
+func (s Erase) Describe() string      { return fmt.Sprintf("reset %s", s.Nodes()) }
+func (s Wipe) Describe() string       { return fmt.Sprintf("stop %s and move its data aside", s.Node) }
+func (s Join) Describe() string       { return fmt.Sprintf("join %s through %s", s.Node, s.Through) }
+func (s Forget) Describe() string     { return fmt.Sprintf("forget %s", s.Leaver) }
+func (s Drain) Describe() string      { return fmt.Sprintf("drain %s", s.Node) }
+func (s Revive) Describe() string     { return fmt.Sprintf("revive %s", s.Node) }
+func (s Restart) Describe() string    { return fmt.Sprintf("restart %s", s.Node) }
+func (s Stop) Describe() string       { return fmt.Sprintf("stop %s", s.Node) }
+func (s Rename) Describe() string     { return fmt.Sprintf("set the cluster's name to %q", s.To) }
+func (s EnableFlag) Describe() string { return "enable feature flag " + s.Flag }
+func (Rebalance) Describe() string    { return "rebalance leaders" }
+func (SetZones) Describe() string     { return "record the zones" }
+func (SetClaims) Describe() string    { return "record who manages the node" }
+func (Finish) Describe() string       { return "finish the change" }
+
+func (s MoveLeaders) Describe() string {
+	if len(s.Transfers) == 0 {
+		return "leave the leaders where they are"
+	}
+	return "move " + Count(len(s.Transfers), "leader")
+}
 
 func (s SetType) Describe() string {
 	return fmt.Sprintf("change the type of %s (RAM: %t)", s.Node, s.RAM)
