@@ -97,9 +97,12 @@ func (c *chaos) round(number uint64, lasts time.Duration) {
 	clients := c.startClients(change.home, lasts)
 
 	c.expect(c.Plan(), 2)
-	before := len(c.steps())
+	// The log is read many times a second, so it holds this round alone.
+	if err := os.Truncate(c.log, 0); err != nil {
+		c.Fatal(err)
+	}
 	apply := c.Workspace.Start("apply", lab.PlanFile)
-	for len(c.steps()) < before+steps && !apply.Exited() {
+	for len(c.steps()) < steps && !apply.Exited() {
 		time.Sleep(20 * time.Millisecond)
 	}
 	if !apply.Exited() {
