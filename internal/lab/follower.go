@@ -26,7 +26,7 @@ type Follower struct {
 	// arrived has each number at its first arrival.
 	arrived []int
 	seen    map[int]bool
-	// offset is that of a stream's next message.
+	// offset is that of a stream's next message, and 0 until one has arrived.
 	offset    int64
 	lastError error
 }
@@ -61,14 +61,10 @@ func (f *Follower) consumeThrough(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
-	var args amqp.Table
-	if f.isStream {
-		args = amqp.Table{"x-stream-offset": f.offset}
-	}
 	if err := channel.Qos(50, 0, false); err != nil {
 		return err
 	}
-	deliveries, err := channel.Consume(f.feed.queue, "", false, false, false, false, args)
+	deliveries, err := channel.Consume(f.feed.queue, "", false, false, false, false, f.position())
 	if watchdog.Stop(); err != nil {
 		return err
 	}
@@ -79,6 +75,17 @@ func (f *Follower) consumeThrough(ctx context.Context, address string) error {
 		}
 	}
 	return errors.New("the subscription has ended")
+}
+
+// position skips what a stream held before the publisher began, which grows with a long test.
+func (f *Follower) position() amqp.Table {
+	switch {
+	case !f.isStream:
+		return nil
+	case f.offset == 0:
+		return amqp.Table{"x-stream-offset": f.publisher.began.Add(-time.Second)}
+	}
+	return amqp.Table{"x-stream-offset": f.offset}
 }
 
 func (f *Follower) note(delivery amqp.Delivery) {

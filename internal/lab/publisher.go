@@ -23,6 +23,7 @@ const (
 // and remembers which ones the cluster confirmed.
 type Publisher struct {
 	t       TB
+	began   time.Time
 	feeds   []*feed
 	cancel  context.CancelFunc
 	running sync.WaitGroup
@@ -56,7 +57,7 @@ func (l *Lab) StartPublisher(nodes []*Node, queues ...string) *Publisher {
 		addresses[i] = n.addresses[5672]
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	p := &Publisher{t: l.t, cancel: cancel}
+	p := &Publisher{t: l.t, began: time.Now(), cancel: cancel}
 	l.t.Cleanup(func() { p.Stop() })
 
 	for _, queue := range queues {
