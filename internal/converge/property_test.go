@@ -282,7 +282,10 @@ func (s scenario) refusesSecondRestart(refusals []plan.Finding) bool {
 // Simulated Mnesia would have it wait for that one, which takes recover_from.
 func couldBootAgain(machines *sim.Sim, name broker.NodeName) bool {
 	others := machines.Snapshot(name).Members.Without(name)
-	kept := others.Where(func(other broker.NodeName) bool { return machines.Snapshot(other).ClusterID == "id1" })
+	kept := others.Where(func(other broker.NodeName) bool {
+		shot := machines.Snapshot(other)
+		return shot.ClusterID == "id1" && !shot.Gone
+	})
 	return len(kept) == len(others) || slices.ContainsFunc(kept, func(other broker.NodeName) bool { return machines.Snapshot(other).Running })
 }
 

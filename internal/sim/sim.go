@@ -159,7 +159,7 @@ func (s *Sim) violate(format string, args ...any) {
 type Snapshot struct {
 	ClusterID        string
 	Members, Drained broker.Names
-	Running          bool
+	Running, Gone    bool
 	// Starts counts the starts of its VM.
 	Starts   int
 	Cookie   broker.Cookie
@@ -173,7 +173,7 @@ func (s *Sim) Snapshot(of broker.NodeName) Snapshot {
 	defer s.mu.Unlock()
 	s.advance()
 	m := s.machines[of]
-	shot := Snapshot{Running: m.booted && !m.gone, Starts: m.starts, Cookie: m.file, Messages: map[broker.QueueID]int{}}
+	shot := Snapshot{Running: m.booted && !m.gone, Gone: m.gone, Starts: m.starts, Cookie: m.file, Messages: map[broker.QueueID]int{}}
 	if db := m.db; db != nil {
 		shot.ClusterID, shot.Members, shot.Drained = db.id, db.members, db.drained
 		for _, q := range db.queues {
