@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -79,9 +80,25 @@ func amqp10Frame(kind byte, body string) string {
 	return string(binary.BigEndian.AppendUint32(nil, uint32(8+len(body)))) + string([]byte{2, kind, 0, 0}) + body
 }
 
-func dialAMQP10(t testing.TB, node *lab.Node) {
+// amqp10List takes fields of under 255 bytes in all.
+func amqp10List(descriptor string, fields ...string) string {
+	body := strings.Join(fields, "")
+	return descriptor + string([]byte{0xc0, byte(len(body) + 1), byte(len(fields))}) + body
+}
+
+const amqp10Begin, amqp10Attach, amqp10Detach, amqp10Close = "\x00\x53\x11", "\x00\x53\x12", "\x00\x53\x16", "\x00\x53\x18"
+
+func (w wire) subscribeAMQP10(queue string) wire {
+	w.t.Helper()
+	const null, zero, hundred, receiver, source, target = "\x40", "\x43", "\x52\x64", "\x41", "\x00\x53\x28", "\x00\x53\x29"
+	address := string([]byte{0xa1, byte(len("/queues/" + queue))}) + "/queues/" + queue
+	return w.ask(amqp10Frame(0, amqp10List(amqp10Begin, null, zero, hundred, hundred)), amqp10Begin).
+		ask(amqp10Frame(0, amqp10List(amqp10Attach, address, zero, receiver, null, null, amqp10List(source, address), amqp10List(target))), amqp10Attach)
+}
+
+func dialAMQP10(t testing.TB, node *lab.Node) wire {
 	t.Helper()
-	dialWire(t, node, 5672).
+	return dialWire(t, node, 5672).
 		ask("AMQP\x03\x01\x00\x00", "PLAIN").
 		ask(amqp10Frame(1, "\x00\x53\x41\xc0\x16\x02\xa3\x05PLAIN\xa0\x0c\x00guest\x00guest"), "\x00\x53\x44").
 		ask("AMQP\x00\x01\x00\x00"+amqp10Frame(0, "\x00\x53\x10\xc0\x07\x01\xa1\x04test"), "\x00\x53\x10")
@@ -96,7 +113,7 @@ func dialWebSocket(t testing.TB, node *lab.Node, port int, protocol string) {
 // protocolClients each open one connection, which lasts until the test ends.
 func protocolClients(plugins []string) map[string]func(testing.TB, *lab.Node) {
 	clients := map[string]func(testing.TB, *lab.Node){
-		"AMQP 1.0": dialAMQP10,
+		"AMQP 1.0": func(t testing.TB, node *lab.Node) { dialAMQP10(t, node) },
 		"MQTT":     func(t testing.TB, node *lab.Node) { dialMQTT(t, node, true) },
 		"STOMP": func(t testing.TB, node *lab.Node) {
 			dialWire(t, node, 61613).ask("CONNECT\nlogin:guest\npasscode:guest\n\n\x00", "CONNECTED")

@@ -169,12 +169,19 @@ func TestAStreamsConsumerLearnsThatItsReplicaIsGone(t *testing.T) {
 					return node.Eval(`length(ets:match(consumer_created, {{{'_', '_', '_', <<"` + stream + `">>}, '_', '_'}, '_', '_', '_', '_', '_', '_'}))`)
 				}
 				s.eventually("the consumer has subscribed", func() bool { return consumers(c) == "1" })
+				var amqp10 wire
+				if version == khepri || version == newest {
+					amqp10 = dialAMQP10(t, c).subscribeAMQP10(stream)
+				}
 				failures, err := s.driverOf(a).MoveReplicas(t.Context(), []broker.Move{{Queue: broker.NewQueueID("/", stream), Node: broker.NodeName(c.Name)}})
 				if err != nil || len(failures) > 0 {
 					t.Fatal(err, failures)
 				}
 				s.eventually("the consumer has moved", func() bool { return consumers(a) == "1" })
 				follower.Verify()
+				if amqp10.Conn != nil {
+					amqp10.ask("", map[string]string{"replica": amqp10Detach, "writer": amqp10Close}[stream])
+				}
 			}
 			equal(t, "whether another client's connection is closed", bystander.IsClosed(), false)
 		})

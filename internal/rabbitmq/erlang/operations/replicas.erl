@@ -1,14 +1,20 @@
 %% Adds or removes one replica of each listed queue, and returns the failures.
 
+%% From 4.0, an AMQP 1.0 session consumes by itself. Only its supervisor tells its connection.
+ConnectionOfSession = fun(Session) ->
+    [Connection || {dictionary, Notes} <- [rpc:call(node(Session), erlang, process_info, [Session, dictionary], 2000)],
+                   {'$initial_call', {rabbit_amqp_session, _, _}} <- Notes, {'$ancestors', [Supervisor | _]} <- Notes,
+                   {ok, #{start := {_, _, [Connection]}}} <- [catch supervisor:get_childspec(Supervisor, Session)]]
+end,
 %% A stream is read from the local replica. When that goes, RabbitMQ leaves an AMQP consumer
 %% subscribed and sends it nothing more. 4.0 cancels it, unless the replica was the writer.
 DisconnectReaders = fun(Node, Stream) ->
     Consuming = fun() -> lists:append(On(Node, ets, match, [consumer_created, {{Stream, '$1', '_'}, '_', '_', '_', '_', '_', '_'}])) end,
     Eventually(500, fun() -> Consuming() =:= [] end),
-    Channels = Consuming(),
     Open = On(Node, rabbit_channel, list_local, []),
-    Readers = [Connection || Channel <- Channels, lists:member(Channel, Open),
-                             [{connection, Connection}] <- [rpc:call(Node, rabbit_channel, info, [Channel, [connection]], 2000)]],
+    {Channels, Others} = lists:partition(fun(Consumer) -> lists:member(Consumer, Open) end, Consuming()),
+    Readers = [Connection || Channel <- Channels, [{connection, Connection}] <- [rpc:call(Node, rabbit_channel, info, [Channel, [connection]], 2000)]] ++
+              lists:flatmap(ConnectionOfSession, Others),
     Tracked = [Entry || Readers =/= [], Entry <- On(Node, rabbit_connection_tracking, list_on_node, [Node]),
                         Readers -- tuple_to_list(Entry) =/= Readers],
     On(Node, rabbit_connection_tracking, close_connections, [Tracked, "this node no longer has a replica of the stream", 0])
