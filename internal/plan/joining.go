@@ -34,10 +34,13 @@ func (p *planner) checkOutsiders() {
 	}
 }
 
+// ours are the nodes that this resource lists, or takes out.
+func (p *planner) ours() Names { return p.goal.Nodes.With(p.leavers...).With(p.goal.Leaving...) }
+
 // checkErasure skips a side unless each of its nodes is blank or has consent. With
 // the side itself as the survivor, its definitions are left for a later look.
 func (p *planner) checkErasure(its, survivor side) {
-	ours := p.goal.Nodes.With(p.leavers...).With(p.goal.Leaving...)
+	ours := p.ours()
 	if foreign := its.nodes.Without(ours...); len(foreign) > 0 {
 		for _, name := range its.nodes.Where(ours.Has) {
 			p.refuse(Found(OtherCluster, name, "%s is a member of a running cluster with %s, which this resource does not list. Joining "+

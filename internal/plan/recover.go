@@ -90,11 +90,15 @@ func (p *planner) planStoreRecovery(givenUp Names) {
 	for _, name := range blank {
 		its, _ := sideOf(p.sides, name)
 		// The survivor would take a node that has its cookie for the old member, so that one is erased first.
-		if p.world[name].LiveCookie == c.view.LiveCookie {
+		switch {
+		case p.world[name].LiveCookie != c.view.LiveCookie:
+			p.checkErasure(its, its)
+		case p.ours().Has(name):
 			p.checkErasure(its, c.side)
 			erase.Sides = append(erase.Sides, p.erasure(its, c.side))
-		} else {
-			p.checkErasure(its, its)
+		default:
+			p.refuseAll(Found(CannotRecover, name, "%s runs without %s, which still takes it for a member, and this resource does not "+
+				"list it. Add it to nodes, so that its data can be checked, or stop it.", name, survivor))
 		}
 	}
 	if skipped := lost.Where(p.skipped.Has); len(skipped) > 0 && len(p.Refusals) == 0 {
