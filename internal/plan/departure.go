@@ -10,8 +10,8 @@ import (
 
 const consentSettings = "allow_data_loss_on, or allow_data_loss on a membership"
 
-// leaversToWake returns those on their way up or down, those whose vote or only
-// replica is needed to move a queue off them, and those that hold, or may hold, other data.
+// leaversToWake returns those on their way up or down, those that run unseen, those whose vote
+// or only replica is needed to move a queue off them, and those that hold, or may hold, other data.
 func (p *planner) leaversToWake() Names {
 	groups := p.groups()
 	if p.view.Store == broker.Mnesia {
@@ -25,8 +25,13 @@ func (p *planner) leaversToWake() Names {
 		hasToHandOver := p.goal.Evacuating.Has(name) && len(p.livesAloneOn(name, nil, p.leavers)) > 0
 		// Consent is the way past a node that cannot boot.
 		needed = needed || (len(p.unreadPlugins(name)) > 0 || hasToHandOver) && !p.goal.Consent.Has(name) || hasToHandOver && p.up.Has(name)
-		return p.world.In(broker.Starting, broker.Booting, broker.Stopping)(name) || needed && (p.up.Has(name) || p.world.startable(name))
+		return p.world.In(broker.Starting, broker.Booting, broker.Stopping)(name) || p.runsUnseen(name) || needed && (p.up.Has(name) || p.world.startable(name))
 	})
+}
+
+// runsUnseen is true if a look at a member has failed although the cluster sees it run, so its replicas still count.
+func (p *planner) runsUnseen(name Name) bool {
+	return p.mode.runs() && p.world.Phase(name) == broker.Unreachable && p.view.Peers[name] == broker.Running
 }
 
 func (p *planner) planWaking() {
@@ -36,6 +41,8 @@ func (p *planner) planWaking() {
 			p.add(Revive{name})
 		case p.world.startable(name):
 			p.start(Names{name})
+		case p.runsUnseen(name):
+			p.wait(Patience, Found(Unreachable, name, "The cluster sees %s run, but it cannot be read. It is not forgotten until it answers or has stopped.", name))
 		default:
 			p.wait(Patience, Found(WaitsForPeers, name, "%s is %s, and cannot be forgotten until it runs or has stopped.", name, p.world.Phase(name)))
 		}
