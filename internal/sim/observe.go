@@ -147,10 +147,13 @@ func (n *node) inventory(m *machine, scope broker.InventoryScope) *broker.Invent
 		held.Coordinator.State = role(n.running(db).Where(db.coordinating.Has), db.coordinator)
 	}
 	for _, q := range db.queues {
-		if !n.online(db, q).Has(n.name) {
+		serving := n.serving(db, q)
+		// A node that is cut off still serves its own classic queues.
+		if m.cut && q.Kind == broker.Classic && q.copies.Has(n.name) {
+			serving = names{n.name}
+		} else if !n.online(db, q).Has(n.name) {
 			continue
 		}
-		serving := n.serving(db, q)
 		replica := broker.Replica{State: role(append(serving.Where(names{q.leader}.Has), serving.Without(q.leader)...), q.Nodes)}
 		if replica.KnowsNoLeader = q.idle && q.syncing.Has(n.name); replica.State.Serves() {
 			replica.Messages = new(q.messages)
