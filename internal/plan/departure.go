@@ -29,9 +29,10 @@ func (p *planner) leaversToWake() Names {
 	})
 }
 
-// runsUnseen is true if a look at a member has failed although the cluster sees it run, so its replicas still count.
+// runsUnseen is true if a look at a member has failed although the cluster sees it run or boot, so its replicas still count.
 func (p *planner) runsUnseen(name Name) bool {
-	return p.mode.runs() && p.world.Phase(name) == broker.Unreachable && p.view.Peers[name] == broker.Running
+	byPeers := p.view.Peers[name]
+	return p.mode.runs() && p.world.In(broker.Unreachable, broker.LockedOut)(name) && (byPeers == broker.Running || byPeers == broker.Booting)
 }
 
 func (p *planner) planWaking() {
