@@ -237,29 +237,36 @@ func TestInterruptedAppliesConverge(t *testing.T) {
 		tally["converges"]++
 		log := logTo(t, tally)
 		machines.DrawFaults(t, s.hosts())
-		kills := rapid.SliceOfN(rapid.IntRange(1, 8), 0, 5).Draw(t, "lines before each kill")
-		for _, lines := range kills {
+		for _, lines := range rapid.SliceOfN(rapid.IntRange(1, 8), 0, 5).Draw(t, "lines before each kill") {
 			applyUntilKilled(t.Context(), machines, goal, lines, log)
 			t.Log("(killed)")
 		}
 		machines.ClearFaults()
+		untouched := s.start()
+		started := goal.Nodes.Where(func(name broker.NodeName) bool {
+			return !untouched.Snapshot(name).Running && machines.Snapshot(name).Starts > untouched.Snapshot(name).Starts
+		})
 		victim := rapid.SampledFrom(goal.Nodes).Draw(t, "victim")
 		if before := machines.Snapshot(victim); before.Running && before.ClusterID == "id1" && (s.store == broker.Khepri || couldBootAgain(machines, victim)) && rapid.Bool().Draw(t, "it crashes") {
 			machines.Happen("down " + victim.Host())
 		}
 		outcome := apply(t.Context(), machines, goal, log)
-		if requireSafe(t, machines, goal, outcome); s.refusesSecondRestart(outcome.Refusals) && len(kills) > 0 {
-			tally["refuses a second restart"]++
-			return
+		requireSafe(t, machines, goal, outcome)
+		// An apply does not restart a node that it has started, but cannot tell that of one that a killed apply started.
+		for consenting := goal; started.Without(consenting.Consent...).Has(heldByTransientMessages(outcome.Refusals)); {
+			tally["asks before a second restart"]++
+			consenting.Consent = consenting.Consent.With(outcome.Refusals[0].Node)
+			outcome = apply(t.Context(), machines, consenting, log)
+			requireSafe(t, machines, consenting, outcome)
 		}
 		if len(outcome.Refusals) > 0 || !slices.Equal(outcome.Cluster.Members, goal.Nodes) {
 			t.Fatalf("ended with %v", outcome.Refusals)
 		}
-		got, want := machines.Snapshot(goal.Nodes[0]), undisturbed.Snapshot(goal.Nodes[0])
+		got, want, original := machines.Snapshot(goal.Nodes[0]), undisturbed.Snapshot(goal.Nodes[0]), s.consentedMessages(goal)
 		for _, queue := range slices.DeleteFunc(want.Queues, func(queue broker.Queue) bool { return !queue.Durable }) {
 			i := slices.IndexFunc(got.Queues, func(other broker.Queue) bool { return other.ID == queue.ID })
 			// A leaver that has to start, to give a majority, hands over what consent would have given up.
-			hasMessages := got.Messages[queue.ID] == want.Messages[queue.ID] || want.Messages[queue.ID] == 0 && len(goal.Consent.Where(goal.Leaving.Has)) > 0
+			hasMessages := got.Messages[queue.ID] == want.Messages[queue.ID] || want.Messages[queue.ID] == 0 && got.Messages[queue.ID] == original[queue.ID]
 			if on := got.Queues[i].Nodes; len(on) != len(queue.Nodes) || len(on.Without(goal.Nodes...)) > 0 || !hasMessages {
 				t.Fatalf("%s has %d messages on %s, and %d on %s when undisturbed", queue, got.Messages[queue.ID], on, want.Messages[queue.ID], queue.Nodes)
 			}
@@ -271,11 +278,29 @@ func TestInterruptedAppliesConverge(t *testing.T) {
 	})
 }
 
-// refusesSecondRestart is true if transient messages alone hold up the restart of a node that was down.
-// An apply skips a node that it has started itself, but cannot tell that of one that a killed apply started.
-func (s scenario) refusesSecondRestart(refusals []plan.Finding) bool {
-	return len(refusals) == 1 && refusals[0].Title == plan.CannotSpare && strings.Contains(refusals[0].Detail, "that a restart drops") &&
-		(slices.Contains(s.events, "down "+refusals[0].Node.Host()) || slices.Contains(s.events, "wiped "+refusals[0].Node.Host()))
+// heldByTransientMessages returns the node whose restart waits for nothing else, if that is the only refusal.
+func heldByTransientMessages(refusals []plan.Finding) broker.NodeName {
+	if len(refusals) != 1 || refusals[0].Title != plan.CannotSpare {
+		return ""
+	}
+	if detail := refusals[0].Detail; strings.Count(detail, "that a restart drops") != max(1, strings.Count(detail, "\n  - ")) {
+		return ""
+	}
+	return refusals[0].Node
+}
+
+// consentedMessages counts the messages that start on a leaver with consent.
+func (s scenario) consentedMessages(goal plan.Goal) map[broker.QueueID]int {
+	messages, machines := map[broker.QueueID]int{}, s.start()
+	for _, name := range goal.Consent.Where(goal.Leaving.Has) {
+		shot := machines.Snapshot(name)
+		for _, queue := range shot.Queues {
+			if queue.Nodes.Has(name) {
+				messages[queue.ID] = shot.Messages[queue.ID]
+			}
+		}
+	}
+	return messages
 }
 
 // couldBootAgain is false for the last running member of a cluster that has lost another's data.
