@@ -98,10 +98,11 @@ func (w wire) subscribeAMQP10(queue string) wire {
 
 func dialAMQP10(t testing.TB, node *lab.Node) wire {
 	t.Helper()
+	const saslInit, saslOutcome, open = "\x00\x53\x41", "\x00\x53\x44", "\x00\x53\x10"
 	return dialWire(t, node, 5672).
 		ask("AMQP\x03\x01\x00\x00", "PLAIN").
-		ask(amqp10Frame(1, "\x00\x53\x41\xc0\x16\x02\xa3\x05PLAIN\xa0\x0c\x00guest\x00guest"), "\x00\x53\x44").
-		ask("AMQP\x00\x01\x00\x00"+amqp10Frame(0, "\x00\x53\x10\xc0\x07\x01\xa1\x04test"), "\x00\x53\x10")
+		ask(amqp10Frame(1, amqp10List(saslInit, "\xa3\x05PLAIN", "\xa0\x0c\x00guest\x00guest")), saslOutcome).
+		ask("AMQP\x00\x01\x00\x00"+amqp10Frame(0, amqp10List(open, "\xa1\x04test")), open)
 }
 
 func dialWebSocket(t testing.TB, node *lab.Node, port int, protocol string) {

@@ -39,6 +39,7 @@ func (p *planner) ours() Names { return p.goal.Nodes.With(p.leavers...).With(p.g
 
 // checkErasure skips a side unless each of its nodes is blank or has consent. With
 // the side itself as the survivor, its definitions are left for a later look.
+// A side with none of our nodes is not judged, so the caller must not erase it.
 func (p *planner) checkErasure(its, survivor side) {
 	ours := p.ours()
 	if foreign := its.nodes.Without(ours...); len(foreign) > 0 {
