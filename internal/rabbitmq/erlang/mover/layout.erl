@@ -9,7 +9,7 @@ position(gs2_state, 13, Name) ->
 position(q, 26, Name) ->
     maps:get(Name, #{record => 2, module => 5, backing => 6, expires => 8, unconfirmed => 13, ttl => 14,
                      max_length => 20, max_bytes => 21});
-%% Until 4.2.
+%% Here and below, the size of vqstate tells the version: 46 until 4.2, and 33 since.
 position(vqstate, 46, Name) ->
     maps:get(Name, #{paged => 4, next => 7, undelivered => 8, index => 13, store => 14, clients => 15, threshold => 17});
 position(vqstate, 33, Name) ->
@@ -24,6 +24,9 @@ pending_positions(Part) when tuple_size(Part) =:= 33 -> [7, 8].
 %% 4.3 counts the failed deliveries of each message.
 delivery_counts(Part) when tuple_size(Part) =:= 46 -> #{};
 delivery_counts(Part) when tuple_size(Part) =:= 33 -> element(6, Part).
+
+%% By default, each file of an index holds this many entries, or a multiple of it.
+segment() -> 2048.
 
 index_directory(Part) ->
     Index = field(index, Part),

@@ -24,7 +24,7 @@ copy_more(#ledger{head = Head, ready = Ready} = Ledger, _, Part, Budget) when Bu
 copy_more(#ledger{cursor = Cursor, head = Head, ready = Ready} = Ledger, View, Part, Budget) ->
     Scale = min(8, 1 + (View#view.next - Ledger#ledger.seen) div 256 + rabbit_variable_queue:info(messages_ram, Part) div 65536),
     From = lowest(Cursor, [View#view.pending | View#view.ready], View),
-    To = min(View#view.next, (From div 2048 + Scale) * 2048),
+    To = min(View#view.next, (From div segment() + Scale) * segment()),
     {Found, Indexed} = entries(From, To, View, Part),
     {Entries, Reached, Left} = within(Found, To, Budget * Scale, []),
     {Bodies, Read} = bodies(Entries, Indexed),
@@ -81,9 +81,9 @@ at_head(#ledger{runs = Runs} = Ledger, View, Part) ->
     Delivered = above_pending(View),
     Touched = max(Delivered, lowest(0, View#view.ready, View)),
     Surplus = Ledger#ledger.cursor >= View#view.next andalso surplus(Ledger, Part) > 0,
-    To = if First < Touched -> min(Touched, First + 16384);
+    To = if First < Touched -> min(Touched, First + 8 * segment());
             %% A requeued message hides those that went after it.
-            Surplus -> First + 2048;
+            Surplus -> First + segment();
             true -> First
          end,
     IDs = ids_below(To, Runs),

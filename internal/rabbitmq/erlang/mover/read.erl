@@ -70,7 +70,7 @@ read_store([{First, _} | _] = Places, Store) ->
     case erlang:function_exported(rabbit_classic_queue_store_v2, read_many, 2) of
         %% It opens every segment between two places, and looks for only the newest messages in its write buffer.
         true ->
-            End = (First div 2048 + 1) * 2048,
+            End = (First div segment() + 1) * segment(),
             {Near, Later} = lists:splitwith(fun({ID, _}) -> ID < End end, Places),
             {Messages, Read} = rabbit_classic_queue_store_v2:read_many(Near, rabbit_classic_queue_store_v2:sync(Store)),
             {More, Last} = read_store(Later, Read),
