@@ -7,6 +7,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"terraform-provider-rabbitmq/internal/broker"
 	"terraform-provider-rabbitmq/internal/lab"
 )
 
@@ -107,6 +108,18 @@ func lastLook(t *testing.T, spec lab.Spec) {
 		apply := s.applyWithChange(a, removalWord, func() { s.whenClosing(b, `file:write_file("`+pluginFile+`", "data")`) })
 		defer b.Shell("rm -f " + pluginFile)
 		s.expect(apply.Wait(), 1, "plugin.db")
+		s.expectInService(b)
+	})
+
+	s.part(t, "a leaver begins to boot", func(s *story) {
+		both(s)
+		// A boot holds this name before it sets any state.
+		b.Eval("register(rabbit_boot, spawn(timer, sleep, [60000])), rabbit_boot_state:set(stopped)")
+		_, err := s.driverOf(a).Remove(s.Context(), broker.Removal{Leaver: broker.NodeName(b.Name)})
+		b.Eval("exit(whereis(rabbit_boot), kill), rabbit_boot_state:set(ready)")
+		if err == nil || !strings.Contains(err.Error(), "it has begun to start or stop") {
+			s.Fatalf("the removal ended with %v", err)
+		}
 		s.expectInService(b)
 	})
 

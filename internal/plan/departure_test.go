@@ -33,7 +33,7 @@ func TestALeaverThatOnlyItsPeersSeeIsWaitedFor(t *testing.T) {
 				if len(outcome.Steps) == 0 {
 					t.Fatalf("refused at once: %v", outcome.Refusals)
 				}
-				if wait, _ := outcome.Steps[0].(plan.Wait); wait.Finding.Title != plan.Unreachable {
+				if wait, _ := outcome.Steps[0].(plan.Wait); wait.Title != plan.Unreachable {
 					t.Errorf("the first step is %v, want a wait for the leaver", outcome.Steps[0])
 				}
 			})

@@ -14,6 +14,9 @@ Phase = case Listed andalso lists:member(Leaver, nodes()) of
     true -> On(Leaver, rabbit_boot_state, get, []);
     false -> away
 end,
+%% The plan waits for a node on its way up or down. A boot holds this name before it sets any state.
+(Phase =:= ready orelse Phase =:= away orelse Phase =:= stopped andalso On(Leaver, erlang, whereis, [rabbit_boot]) =:= undefined)
+    orelse Fail("it has begun to start or stop"),
 %% A blank machine under the member's name has nothing of this cluster's.
 Ours = Phase =:= ready orelse (Phase =:= stopped andalso not Arg(replaced)),
 %% On Khepri, forget starts the leaver's store, whose vote a cluster of two needs, and resets it.
