@@ -141,9 +141,7 @@ func outages(t *testing.T, spec lab.Spec) {
 	b.Stop()
 	a.Stop()
 	c.Boot()
-	s.eventually("the plan names the awaited peers", func() bool {
-		return strings.Contains(s.Plan().Text, "rabbit@c is booting, and waits for rabbit@a, rabbit@b")
-	})
+	s.awaitStuckBoot(c, a, b)
 	s.convergeAsModelled("outage", spec, "start rabbit@a", "start rabbit@b")
 	traffic.Verify(c)
 
@@ -152,9 +150,7 @@ func outages(t *testing.T, spec lab.Spec) {
 	a.Remove()
 	b.Remove()
 	c.Boot()
-	s.eventually("the survivor waits", func() bool {
-		return strings.Contains(s.Plan().Text, "rabbit@c is booting, and waits for rabbit@a, rabbit@b (")
-	})
+	s.awaitStuckBoot(c, a, b)
 	s.Apply("-refresh-only")
 	equal(t, "the nodes last seen to run", asJSON(s.cluster().Status["running_nodes"]), `["rabbit@a","rabbit@b"]`)
 	s.declare([]*lab.Node{c})

@@ -2,7 +2,6 @@ package acceptance
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -33,12 +32,7 @@ func recoveryNamesItsLosses(t *testing.T, spec lab.Spec) {
 	const fromC = `recover_from = "rabbit@c"`
 	namesLosses := func(how string) {
 		s.declare([]*lab.Node{c}, fromC)
-		var plan lab.Output
-		// Early in its boot, a node can stall for longer than a look at it may take.
-		s.eventually("the survivor names its members", func() bool {
-			plan = s.Plan()
-			return !strings.Contains(plan.Text, "rabbit@c is booting.")
-		})
+		plan := s.Plan()
 		s.part(t, "queues with no replica on a survivor that "+how, func(s *story) {
 			refusal := s.expect(errorsOf(plan), 1, queuesLost, `"local"`, `"single"`)
 			s.omits(refusal, `"orders"`, `"events"`, "shovel")
@@ -72,7 +66,7 @@ func recoveryNamesItsLosses(t *testing.T, spec lab.Spec) {
 	b.Remove()
 	c.Boot()
 	s.declare(nodes)
-	s.eventually("the survivor waits", func() bool { return strings.Contains(s.Plan().Text, "rabbit@c is booting, and waits for") })
+	s.awaitStuckBoot(c, a, b)
 	namesLosses("waits at boot")
 
 	s.scene("one machine is replaced, and is given the cluster's cookie")
@@ -114,7 +108,7 @@ func TestRecoveryFromAnUnfinishedTransaction(t *testing.T) {
 	b.Remove()
 	c.Boot()
 	s.declare([]*lab.Node{c}, `recover_from = "rabbit@c"`)
-	s.eventually("the survivor waits", func() bool { return strings.Contains(s.Plan().Text, "rabbit@c is booting, and waits for") })
+	s.awaitStuckBoot(c, a, b)
 	s.refused("Machines could not be checked", "Mnesia has not started", "max_wait_for_decision")
 
 	s.scene("the setting that the refusal names lets the recovery go on")

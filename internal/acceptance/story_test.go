@@ -251,6 +251,15 @@ func (s *story) eventually(what string, check func() bool) {
 	}
 }
 
+// awaitStuckBoot waits until a plan says that the node waits for these peers, and why. Only
+// its VM knows why. Before that listens, a plan names the peers from a file, and then for a
+// moment it cannot name them.
+func (s *story) awaitStuckBoot(node *lab.Node, peers ...*lab.Node) {
+	s.Helper()
+	waits := fmt.Sprintf("%s is booting, and waits for %s", node.Name, strings.Join(namesOf(peers), ", "))
+	s.eventually(waits, func() bool { return strings.Contains(s.Plan().Text, waits+" (") })
+}
+
 // formed returns a story with a cluster, a quorum queue and a stream.
 func formed(t testing.TB, spec lab.Spec, hosts ...string) (*story, []*lab.Node) {
 	t.Helper()
