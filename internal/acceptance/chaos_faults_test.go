@@ -93,7 +93,7 @@ func (c *chaos) outage(f fault, begin, end func()) {
 // awaitRecovery gives RabbitMQ the time to boot a node and connect it again. It may
 // never do so, as with a node that was killed while it joined: that is for the next apply.
 func (c *chaos) awaitRecovery(f fault) {
-	if !slices.Contains(c.declared, f.victim) {
+	if !slices.Contains(c.declared, f.victim) && !c.hasYetToLeave(f.victim) {
 		return
 	}
 	const whole = `rabbit_boot_state:get() =:= ready andalso rabbit_nodes:list_members() -- rabbit_nodes:list_running() =:= [] andalso
@@ -104,4 +104,12 @@ func (c *chaos) awaitRecovery(f fault) {
 		}
 	}
 	c.Logf("%s has not recovered by itself", f.victim.Name)
+}
+
+// hasYetToLeave is true of a leaver that a failed apply has left in the cluster.
+func (c *chaos) hasYetToLeave(victim *lab.Node) bool {
+	return victim != nil && victim.MachineID() != "" && slices.ContainsFunc(c.declared, func(member *lab.Node) bool {
+		answer, _ := member.TryEval(fmt.Sprintf("lists:member('%s', rabbit_nodes:list_members())", victim.Name))
+		return answer == "true"
+	})
 }
